@@ -1,0 +1,148 @@
+"""What a network made of each image, step by step. All that scoring ever sees of a network."""
+
+import json
+import os
+import zipfile
+import zlib
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+FORMAT = 1
+MADE_BY_READ_OUT = "humanrt.read_out"
+
+
+class Evidence:
+    """A network's logits for every seed, image and step.
+
+    Parameters
+    ----------
+    logits : array of shape (n_seeds, n_images, n_steps), or (..., n_classes)
+        With three axes there are two classes, and positive means `classes[1]`.
+    images : the images' names, by which they are joined to human trials.
+    labels : each image's true class, as a name or as an index into `classes`.
+        Without them, accuracy and the `distance` rule are NaN.
+    classes : the classes' names. By default, the labels in sorted order.
+    stop : array of shape (n_images,) or (n_seeds, n_images)
+        The model's own RT, if it has one.
+    info : how the logits were made, for the report. Anything that JSON can hold.
+    """
+
+    def __init__(
+        self,
+        logits: ArrayLike,
+        images: Iterable[object],
+        *,
+        labels: Iterable[object] | None = None,
+        classes: Iterable[object] | None = None,
+        stop: ArrayLike | None = None,
+        info: Mapping[str, Any] | None = None,
+    ) -> None:
+        self.logits = _finite("logits", logits)
+        self.images = tuple(str(image) for image in images)
+        shape = self.logits.shape
+        if len(shape) not in (3, 4) or 0 in shape or shape[3:] == (1,):
+            raise ValueError(
+                "logits must have shape (seed, image, step), or (seed, image, step, class) with "
+                f"two or more classes, not {shape}. For a single seed, give logits[None]."
+            )
+        if len(self.images) != shape[1]:
+            raise ValueError(
+                f"logits[seed, image, step] has {shape[1]} images, but {len(self.images)} names."
+            )
+        image, times = Counter(self.images).most_common(1)[0]
+        if times > 1:
+            raise ValueError(f"images names {image} {times} times. Each needs its own name.")
+        self.labels, self.classes = _name_labels(labels, classes, shape[1], (*shape, 2)[3])
+        self.stop = None if stop is None else np.atleast_2d(_finite("stop", stop))
+        if self.stop is not None and self.stop.shape[1:] != shape[1:2]:
+            raise ValueError(
+                f"stop must have shape (image,) or (seed, image), not {self.stop.shape}."
+            )
+        self.info = dict(info or {})
+
+    @property
+    def targets(self) -> NDArray[np.intp] | None:
+        """Each image's label, as an index into `classes`."""
+        if self.labels is None or self.classes is None:
+            return None
+        return np.array([self.classes.index(label) for label in self.labels])
+
+    @property
+    def recipe(self) -> dict[str, Any]:
+        """How `read_out` made these logits. Empty for logits that were made elsewhere."""
+        return self.info if self.info.get("made_by") == MADE_BY_READ_OUT else {}
+
+    def __repr__(self) -> str:
+        seeds, images, steps = self.logits.shape[:3]
+        return f"<Evidence: {seeds} seeds × {images} images × {steps} steps>"
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write one NumPy archive, which replaces `path` only once it is complete."""
+        header = {"format": FORMAT, "images": self.images, "info": self.info}
+        header |= {"labels": self.labels, "classes": self.classes}
+        arrays: dict[str, Any] = {"header": json.dumps(header), "logits": self.logits}
+        if self.stop is not None:
+            arrays["stop"] = self.stop
+        partial = Path(path).with_name(f".{uuid4().hex}.partial")
+        try:
+            with partial.open("wb") as file:
+                np.savez_compressed(file, **arrays)
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "Evidence":
+        """Read what `save` wrote. Nothing in the file is ever run."""
+        with Path(path).open("rb") as file:
+            try:
+                arrays = dict(np.lib.npyio.NpzFile(file, allow_pickle=False))
+                header = json.loads(str(arrays.pop("header")))
+                found = header.pop("format")
+            except (zipfile.BadZipFile, zlib.error, KeyError, ValueError) as error:
+                raise ValueError(f"{path} is damaged, or is not saved Evidence.") from error
+        if found != FORMAT:
+            raise ValueError(
+                f"{path} has format {found}, from a newer humanrt. Upgrade to open it."
+            )
+        return cls(arrays["logits"], stop=arrays.get("stop"), **header)
+
+
+def _finite(name: str, values: ArrayLike) -> NDArray[np.float64]:
+    array = np.asarray(values, dtype=np.float64).copy()
+    if not np.isfinite(array).all():
+        raise ValueError(f"{name} holds NaN or infinite values.")
+    return array
+
+
+def _name_labels(
+    labels: Iterable[object] | None, classes: Iterable[object] | None, n_images: int, n_classes: int
+) -> tuple[tuple[str, ...] | None, tuple[str, ...] | None]:
+    """Return the labels and the classes as text, checked against each other."""
+    given = None if labels is None else np.asarray(list(labels))
+    if given is not None and given.shape != (n_images,):
+        raise ValueError(f"labels must hold one value for each of the {n_images} images.")
+    if classes is None and given is not None:
+        classes = np.unique(given)
+    if classes is None:
+        return None, None
+    names = tuple(str(name) for name in classes)
+    if len(names) != n_classes or len(set(names)) != n_classes:
+        raise ValueError(
+            f"The logits are for {n_classes} classes, but the classes are {list(names)}. "
+            "Name each once in classes=, in the order of the logits."
+        )
+    if given is None:
+        return None, names
+    unknown = sorted({str(label) for label in given} - set(names))
+    if not unknown:
+        return tuple(str(label) for label in given), names
+    if given.dtype.kind in "biuf" and np.isin(given, range(n_classes)).all():
+        return tuple(names[int(label)] for label in given), names
+    raise ValueError(f"labels holds {unknown[:5]}, but the classes are {list(names)}.")
