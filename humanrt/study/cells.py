@@ -1,0 +1,93 @@
+"""From trials to a participant × image table of mean RTs, with every exclusion counted."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from ..errors import InputError, count, some
+from .study import Study
+from .tables import as_text
+
+# The jackknife leaves out one of each, and still needs a correlation and a ceiling.
+MIN_PARTICIPANTS = 3
+MIN_IMAGES = 5
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Mean correct RTs.
+
+    Attributes
+    ----------
+    rt : participant × image, in seconds, NaN where there is no correct response.
+    items : for each image, an integer shared by the images of one group.
+    exclusions : the number of trials left out, by reason.
+    n_trials : the number of trials that went in.
+    """
+
+    rt: pd.DataFrame
+    items: pd.Series
+    exclusions: dict[str, int]
+    n_trials: int
+
+
+def mean_rts(study: Study) -> Cells:
+    trials = study.trials
+    _check_one_condition(study)
+    stimuli = (
+        pd.DataFrame(columns=["role", "group"]) if study.stimuli is None else study.stimuli.table
+    )
+    responded = trials["rt"].notna()
+    reasons = {
+        "shown a training image": trials["image"].map(stimuli["role"]) == "training",
+        "rightly made no response (no-go)": ~responded & trials["correct"],
+        "no response": ~responded,
+        "wrong response": ~trials["correct"],
+    }
+    exclusions = {"not selected": study.n_unselected}
+    keep = pd.Series(True, trials.index)
+    for reason, applies in reasons.items():
+        exclusions[reason] = int((keep & applies).sum())
+        keep &= ~applies
+    used = trials[keep]
+    rt = used.groupby(["participant", "image"])["rt"].mean().unstack()
+    items = _items(rt.columns.to_series().map(stimuli["group"]).fillna(""))
+
+    n_items = rt.notna().T.groupby(items).any().sum()
+    usable = (n_items >= MIN_IMAGES) & (rt.max(axis=1) - rt.min(axis=1) > 1e-9)
+    dropped = sorted(set(trials["participant"]) - set(rt.index[usable]))
+    if items.nunique() < MIN_IMAGES:
+        raise InputError(
+            f"Scoring needs correct responses to at least {MIN_IMAGES} images (a group counts as "
+            f"one), but {study.name} has them for {items.nunique()}."
+        )
+    why = f"correct responses to fewer than {MIN_IMAGES} images, or one RT for all"
+    if usable.sum() < MIN_PARTICIPANTS:
+        raise InputError(
+            f"Scoring needs at least {MIN_PARTICIPANTS} participants, but {study.name} has "
+            f"{usable.sum()}."
+            + (f" {count(len(dropped), 'other')} ({some(dropped)}) had {why}." if dropped else "")
+        )
+    rt = rt[usable].dropna(axis="columns", how="all")
+    n_trials = int(used["participant"].isin(rt.index).sum())
+    exclusions = {reason: number for reason, number in exclusions.items() if number}
+    if dropped:
+        exclusions[f"from {', '.join(dropped)}, who had {why}"] = len(used) - n_trials
+    return Cells(rt, items[rt.columns], exclusions, n_trials)
+
+
+def _items(groups: pd.Series) -> pd.Series:
+    keys = [(group, "" if group else image) for image, group in groups.items()]
+    return pd.Series(pd.factorize(pd.Series(keys, dtype=object))[0], groups.index)
+
+
+def _check_one_condition(study: Study) -> None:
+    if "condition" not in study.trials or "condition" in study.selection:
+        return
+    conditions = sorted(set(as_text(study.trials["condition"])))
+    if len(conditions) > 1:
+        raise InputError(
+            f"The trials have {len(conditions)} conditions ({some(map(repr, conditions), 10)}), "
+            f"which are never averaged unasked. Choose one with --where condition={conditions[-1]} "
+            f"or study.select(condition={conditions[-1]!r}). Naming several pools them."
+        )

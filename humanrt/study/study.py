@@ -1,0 +1,104 @@
+"""A Study: human trials, and the stimuli that they were run on."""
+
+import copy
+from typing import Any
+
+import pandas as pd
+
+from ..errors import InputError, closest, count, some
+from .names import match_names
+from .stimuli import Stimuli
+from .tables import as_text
+from .trials import clean_trials
+
+
+class Study:
+    """Human trials, and the stimuli that they were run on.
+
+    Parameters
+    ----------
+    trials : a row per trial, with `participant`, `image`, `rt` (seconds, NaN for no response)
+        and `correct`. Other columns are kept. Where a column `simulated` is true, every result
+        says that the participants were simulated.
+    stimuli : a `Stimuli`, or a DataFrame of `image` and `label`. Scoring needs neither, but
+        reading out a network needs the image files.
+    name : what reports call the study.
+    origin : a sentence on where the data came from, for the report's methods.
+    """
+
+    def __init__(
+        self,
+        trials: pd.DataFrame,
+        stimuli: Stimuli | pd.DataFrame | None = None,
+        *,
+        name: str = "your study",
+        origin: str = "",
+    ) -> None:
+        self.trials = clean_trials(trials, "trials")
+        self.stimuli = (
+            stimuli if stimuli is None or isinstance(stimuli, Stimuli) else Stimuli(stimuli)
+        )
+        if self.stimuli is not None:
+            images = self.trials["image"]
+            known = match_names(images.unique(), self.stimuli.table.index, "trials", "stimuli")
+            self.trials["image"] = images.map(known)
+        self.name = name
+        self.origin = origin
+        self.selection: dict[str, list[str]] = {}
+        self.n_unselected = 0
+
+    @property
+    def simulated(self) -> bool:
+        return "simulated" in self.trials and bool(self.trials["simulated"].any())
+
+    def __repr__(self) -> str:
+        people = "simulated participant" if self.simulated else "participant"
+        return (
+            f"<Study {self.name}: {count(self.trials['participant'].nunique(), people)}, "
+            f"{count(self.trials['image'].nunique(), 'image')}, {count(len(self.trials), 'trial')}>"
+        )
+
+    def select(self, /, **where: Any) -> "Study":
+        """Keep the trials whose columns have these values: `select(condition="noise")`.
+
+        A list keeps any of its values, and listing several conditions pools them. A column may
+        also be one of the stimuli's, such as `label`.
+        """
+        chosen = copy.copy(self)
+        chosen.selection = dict(self.selection)
+        for column, values in where.items():
+            wanted = [str(v) for v in (values if pd.api.types.is_list_like(values) else [values])]
+            chosen.trials = chosen.trials[_is_any(chosen._column(column), wanted)]
+            chosen.selection[column] = wanted
+        chosen.trials = chosen.trials.reset_index(drop=True)
+        chosen.n_unselected += len(self.trials) - len(chosen.trials)
+        return chosen
+
+    def _column(self, name: str) -> pd.Series:
+        if name in self.trials:
+            return self.trials[name]
+        extra = pd.DataFrame() if self.stimuli is None else self.stimuli.table
+        if name in extra:
+            return self.trials["image"].map(extra[name]).rename(name)
+        known = [str(column) for column in (*self.trials, *extra)]
+        raise InputError(
+            f"There is no column {name}, only {some(known, 20)}.{closest(name, known)}"
+        )
+
+
+def _is_any(column: pd.Series, wanted: list[str]) -> pd.Series:
+    """Match values as text or, failing that, as numbers: a file's "0.50" is a user's 0.5."""
+    text = as_text(column)
+    keep = pd.Series(False, column.index)
+    for value in wanted:
+        found = text == value
+        if not found.any():
+            found = pd.to_numeric(text, errors="coerce") == pd.to_numeric(value, errors="coerce")
+        if not found.any():
+            raise InputError(
+                f"No trial has {column.name} = {value}. It has {some(sorted(set(text)), 20)}."
+            )
+        keep |= found
+    if not wanted:
+        raise InputError(f"select got no values for {column.name}.")
+    return keep

@@ -1,0 +1,90 @@
+"""Delimited text as people save it, and checks that any table's columns go through."""
+
+import csv
+import io
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from ..errors import InputError, some
+
+_DELIMITERS = ",;\t"
+
+
+def read_table(path: Path, required: Sequence[str]) -> pd.DataFrame:
+    """Read every cell as text, indexed by line number. Column names come out in lower case.
+
+    The header is the first line that names all the required columns, so a title may precede it.
+    """
+    try:
+        lines = io.StringIO(path.read_text(encoding="utf-8-sig")).readlines()
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text. Save it as “CSV UTF-8”.") from error
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    start = _find_header(lines, required, path)
+    delimiter = csv.Sniffer().sniff(lines[start].replace('"', ""), _DELIMITERS).delimiter
+    reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True, strict=True)
+    rows = {}
+    try:
+        header = [name.strip().lower() for name in next(reader)]
+        for row in reader:
+            cells, line = [cell.strip() for cell in row], start + reader.line_num
+            if any(cells[len(header) :]):
+                raise InputError(
+                    f"{path}, line {line}, has {len(cells)} cells, but the header has "
+                    f"{len(header)}. A cell that holds {delimiter!r} needs quotes around it."
+                )
+            if any(cells) and [cell.lower() for cell in cells] != header:
+                rows[line] = cells[: len(header)] + [""] * (len(header) - len(cells))
+    except csv.Error as error:
+        raise InputError(f"{path}, line {start + reader.line_num}: {error}.") from error
+    table = pd.DataFrame(list(rows.values()), index=list(rows), columns=header, dtype=object)
+    return table.loc[:, table.columns != ""].rename_axis("line")
+
+
+def _find_header(lines: list[str], required: Sequence[str], path: Path) -> int:
+    names = [
+        {cell.strip().strip('"').strip().lower() for cell in re.split(f"[{_DELIMITERS}]", line)}
+        for line in lines[:50]
+    ]
+    missing = [[column for column in required if column not in line] for line in names]
+    fewest = min(missing, key=len, default=list(required))
+    if fewest:
+        raise InputError(
+            f"{path} has no column {some(fewest)}. Its header must name {some(required)}, "
+            "separated by commas, semicolons or tabs."
+        )
+    return missing.index([])
+
+
+def require_columns(table: pd.DataFrame, required: Sequence[str], source: str) -> None:
+    if not isinstance(table, pd.DataFrame):
+        raise InputError(f"{source} must be a pandas DataFrame, not {type(table).__name__}.")
+    if missing := [column for column in required if column not in table.columns]:
+        raise InputError(
+            f"{source} has no column {some(missing)}. It has {some(table.columns, 20)}."
+        )
+    if table.columns.has_duplicates:
+        twice = table.columns[table.columns.duplicated()]
+        raise InputError(f"{source} has more than one column called {some(twice)}.")
+    if table.empty:
+        raise InputError(f"{source} has no rows.")
+
+
+def as_text(column: pd.Series) -> pd.Series:
+    """Return stripped text, empty where a value is missing."""
+    return column.astype(object).where(column.notna(), "").astype(str).str.strip()
+
+
+def refuse_rows(column: pd.Series, bad: pd.Series, source: str, wanted: str) -> None:
+    """Name the first bad cell, if there is one."""
+    if bad.any():
+        row, value = next(iter(column[bad.to_numpy()].items()))
+        others = f" ({bad.sum() - 1:,} more like it)" if bad.sum() > 1 else ""
+        raise InputError(
+            f"{source}, {column.index.name or 'row'} {row}: "
+            f"{column.name} is {value!r}, but must be {wanted}{others}."
+        )
