@@ -1,0 +1,1 @@
+"""RT rules, cross-validation, the noise ceiling and inference. Arrays in and out; no torch."""

@@ -1,0 +1,71 @@
+"""Pearson r per participant, with missing cells, and the noise ceiling."""
+
+import numpy as np
+
+from .people import FloatArray, People, divide, mean_of_defined
+
+# A sum of squares this far under the one that it was cancelled from is rounding error.
+NO_SPREAD = 1e-12
+
+
+def pearson(predicted: FloatArray, rt: FloatArray) -> FloatArray:
+    """Return r for each participant, over the images that have both values.
+
+    Parameters
+    ----------
+    predicted : array of shape (n_participants, n_images) or (n_images,)
+    rt : array of shape (n_participants, n_images)
+
+    Returns
+    -------
+    array of shape (n_participants,), NaN where either side is constant or has under 3 values.
+    """
+    x, y, both = _standardise(predicted, rt)
+    return np.where(both.sum(axis=1) >= 3, np.clip((x * y).sum(axis=1), -1, 1), np.nan)
+
+
+def pseudo_values(predicted: FloatArray, people: People) -> FloatArray:
+    """Return the jackknife table D[s, i] = r_s + (I - 1)(r_s - r_s without item i).
+
+    A missing cell gets r_s. If one item held all of a prediction's variance, r without it is 0.
+
+    Returns
+    -------
+    array of shape (n_participants, n_items)
+    """
+    x, y, both = _standardise(predicted, people.rt)
+    n, sx, sy, sxx, syy, sxy = (
+        people.per_item(people.sum_without_item(term)) for term in (both, x, y, x * x, y * y, x * y)
+    )
+    vx, vy = sxx - divide(sx * sx, n), syy - divide(sy * sy, n)
+    defined = (vx > NO_SPREAD) & (vy > NO_SPREAD)
+    without = np.where(defined, sxy - divide(sx * sy, n), 0) / np.sqrt(
+        np.where(defined, vx * vy, 1)
+    )
+    r = pearson(predicted, people.rt)[:, None]
+    return r + (people.n_items - 1) * (r - without)
+
+
+def lower_ceiling(people: People) -> FloatArray:
+    """Return each participant's r with the mean of the others."""
+    return pearson(people.others, people.rt)
+
+
+def upper_ceiling(people: People) -> FloatArray:
+    """Return each participant's r with the mean of all, themselves included."""
+    return pearson(mean_of_defined(people.centred), people.rt)
+
+
+def _standardise(a: FloatArray, b: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray]:
+    """Centre each row and scale it to length 1, with 0 in cells that either side lacks."""
+    both = ~(np.isnan(a) | np.isnan(b))
+
+    def unit(values: FloatArray) -> FloatArray:
+        values = np.where(both, values, 0.0)
+        mean = divide(values.sum(axis=1), both.sum(axis=1))
+        centred = np.where(both, values - mean[:, None], 0.0)
+        length = np.linalg.norm(centred, axis=1)
+        varies = length > NO_SPREAD * np.linalg.norm(values, axis=1)
+        return centred / np.where(varies, length, np.nan)[:, None]
+
+    return unit(a), unit(b), both.astype(np.float64)

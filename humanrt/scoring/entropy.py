@@ -1,0 +1,50 @@
+"""From logits to confidence, without ever passing through probabilities, which saturate."""
+
+import numpy as np
+
+from .people import FloatArray, IntArray
+
+
+def log_entropy(logits: FloatArray) -> FloatArray:
+    """Return log H, with H the entropy in nats. It stays ordered where H itself underflows.
+
+    With g_k the gap from the best logit to each other one, and s = Σ exp(-g_k):
+    H = log(1 + s) + Σ g_k exp(-g_k) / (1 + s).
+
+    Parameters
+    ----------
+    logits : array of shape (n_seeds, n_images, n_steps), or (..., n_classes)
+
+    Returns
+    -------
+    array of shape (n_seeds, n_images, n_steps)
+    """
+    if logits.ndim == 3:
+        gaps = np.abs(logits)[..., None]
+    else:
+        ordered = np.sort(logits, axis=-1)
+        gaps = ordered[..., -1:] - ordered[..., :-1]
+    least = gaps.min(axis=-1)
+    odds = np.exp(least[..., None] - gaps)  # exp(-g_k), with exp(-least) taken out
+    s = np.maximum(np.exp(-least) * odds.sum(axis=-1), 1e-300)
+    return (
+        np.log(odds.sum(axis=-1) * np.log1p(s) / s + (gaps * odds).sum(axis=-1) / (1 + s)) - least
+    )
+
+
+def log_odds(logits: FloatArray, targets: IntArray) -> FloatArray:
+    """Return the log odds of each image's true class, of shape (n_seeds, n_images, n_steps)."""
+    if logits.ndim == 3:
+        return logits * (2 * targets - 1)[:, None]
+    true = (np.arange(logits.shape[-1]) == targets[:, None])[:, None, :]
+    rest = np.logaddexp.reduce(np.where(true, -np.inf, logits), axis=-1)
+    return np.where(true, logits, 0.0).sum(axis=-1) - rest
+
+
+def balanced_accuracy(logits: FloatArray, targets: IntArray) -> FloatArray:
+    """Return each step's accuracy, averaged over classes and seeds. A tie counts as a guess."""
+    if logits.ndim == 3:
+        logits = np.stack([np.zeros_like(logits), logits], axis=-1)
+    best = logits == logits.max(axis=-1, keepdims=True)
+    chosen = (best / best.sum(axis=-1, keepdims=True)).mean(axis=0)
+    return np.mean([chosen[targets == k, :, k].mean(axis=0) for k in np.unique(targets)], axis=0)

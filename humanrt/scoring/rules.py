@@ -1,0 +1,79 @@
+"""The rules that turn a model's evidence into a predicted RT per participant and image."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..errors import InputError, closest, some
+from .entropy import log_entropy, log_odds
+from .people import FloatArray, IntArray, People, divide
+from .thresholds import averaged_threshold, best_threshold
+
+RULES = ("threshold", "threshold-paper", "area", "distance")
+OWN_RULE = "stop"  # only for models that come with an RT of their own
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """Predicted RTs, and the log-entropy thresholds behind them, each (n_participants, n_images).
+
+    `missing` says why a rule could predict nothing.
+    """
+
+    rt: FloatArray
+    log_thresholds: FloatArray | None = None
+    missing: str = ""
+
+
+def check_rule(rule: str, allowed: tuple[str, ...] = RULES) -> None:
+    if rule not in allowed:
+        raise InputError(
+            f"rule must be one of {some(allowed)}, not {rule!r}.{closest(str(rule), allowed, 1)}"
+        )
+
+
+def fixed(rt: FloatArray, people: People) -> Prediction:
+    """Predict the same RTs, of shape (n_images,), for everybody."""
+    return Prediction(np.broadcast_to(rt, people.rt.shape))
+
+
+def unavailable(why: str, people: People) -> Prediction:
+    return Prediction(np.full(people.rt.shape, np.nan), missing=why)
+
+
+def apply_rules(
+    logits: FloatArray, targets: IntArray | None, people: People
+) -> dict[str, Prediction]:
+    """Return the prediction of each of `RULES`."""
+    entropy = log_entropy(logits)
+    area = np.exp(entropy).sum(axis=2).mean(axis=0)
+    if targets is None:
+        distance = unavailable("the distance rule needs the Evidence to have labels", people)
+    else:
+        distance = fixed(-log_odds(logits, targets).sum(axis=2).mean(axis=0), people)
+    return {
+        "threshold": Prediction(*averaged_threshold(entropy, people)),
+        "threshold-paper": Prediction(*best_threshold(entropy, people)),
+        "area": fixed(area, people),
+        "distance": distance,
+    }
+
+
+def label_only(labels: IntArray, people: People) -> FloatArray:
+    """Predict each image by its label's mean RT in the fold, less the fold's overall mean.
+
+    Returns
+    -------
+    array of shape (n_participants, n_images), 0 for a label that the fold lacks.
+    """
+    known = 1.0 * ~np.isnan(people.others)
+    y = np.nan_to_num(people.others)
+
+    def fold_mean(among: FloatArray) -> FloatArray:
+        return divide(people.sum_without_item(y * among), people.sum_without_item(known * among))
+
+    predicted = np.zeros_like(y)
+    for label in np.unique(labels):
+        own = labels == label
+        predicted[:, own] = fold_mean(1.0 * own)[:, own]
+    return np.nan_to_num(predicted - fold_mean(np.ones(len(labels))))

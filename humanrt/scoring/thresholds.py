@@ -1,0 +1,129 @@
+"""Entropy thresholds, fitted by double leave-one-out. Running sums give every fold at once."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from .correlation import NO_SPREAD
+from .people import FloatArray, People
+
+N_THRESHOLDS = 200
+
+# Thresholds that differ only on the held-out image fit exactly equally. Rounding error, which
+# depends on that image's RT, must not be what chooses between them.
+_TIE = 1e-9
+_BLOCK = 1 << 16  # thresholds × images at a time, to stay in cache
+
+
+def summed_rts(log_entropy: FloatArray, thresholds: FloatArray) -> FloatArray:
+    """Return the first step, from 1, with entropy under each threshold, summed over seeds.
+
+    An image that never crosses gets the last step. Sums, unlike means, are whole numbers,
+    so the running sums built on them are exact.
+
+    Parameters
+    ----------
+    log_entropy : array of shape (n_seeds, n_images, n_steps)
+    thresholds : array of shape (n_thresholds,), ascending, in the same unit
+
+    Returns
+    -------
+    array of shape (n_thresholds, n_images)
+    """
+    n_seeds, n_images, n_steps = log_entropy.shape
+    # Each step but the last saves one step, at every threshold above its running minimum.
+    saves_from = np.searchsorted(thresholds, _running_minimum(log_entropy), side="right")
+    cell = saves_from * n_images + np.arange(n_images)[:, None]
+    saved = np.bincount(cell.ravel(), minlength=(len(thresholds) + 1) * n_images)
+    return n_seeds * n_steps - saved.reshape(-1, n_images)[:-1].cumsum(axis=0, dtype=np.float64)
+
+
+def best_threshold(log_entropy: FloatArray, people: People) -> tuple[FloatArray, FloatArray]:
+    """The paper's rule: each fold uses the one threshold that fits best, the lowest if tied.
+
+    Returns
+    -------
+    predicted, thresholds : arrays of shape (n_participants, n_images)
+        RTs in steps, and each fold's threshold as log entropy.
+    """
+    candidates = np.unique(_running_minimum(log_entropy))
+    n_seeds, n_images, n_steps = log_entropy.shape
+    best = np.full(people.rt.shape, -np.inf)
+    predicted = np.full(people.rt.shape, float(n_steps))
+    chosen = np.full(people.rt.shape, np.nan)
+    block = max(_BLOCK // n_images, n_seeds * n_steps)
+    for start in range(0, len(candidates), block):
+        thresholds = candidates[start : start + block]
+        rts = summed_rts(log_entropy, thresholds)
+        for s, (r, _) in enumerate(_training_fits(rts, people, undefined=-np.inf)):
+            peak = r.max(axis=0)
+            better = np.flatnonzero(peak > best[s] + _TIE)
+            first = (r[:, better] >= peak[better] - _TIE).argmax(axis=0)
+            best[s, better] = peak[better]
+            predicted[s, better] = rts[first, better] / n_seeds
+            chosen[s, better] = thresholds[first]
+    return predicted, chosen
+
+
+def averaged_threshold(log_entropy: FloatArray, people: People) -> tuple[FloatArray, FloatArray]:
+    """The default rule: each fold averages thresholds, with weights (1 - r²)^(-n/2).
+
+    r is the fold's training fit, floored at 0, and n its number of training images.
+
+    Returns
+    -------
+    predicted, thresholds : arrays of shape (n_participants, n_images)
+        RTs in standard deviations, and each fold's weighted median threshold as log entropy.
+    """
+    levels = (np.arange(N_THRESHOLDS) + 0.5) / N_THRESHOLDS
+    # Values that occur, so the grid is the same whether taken on entropy, its log or the logits.
+    thresholds = np.quantile(log_entropy, levels, method="higher")
+    rts = summed_rts(log_entropy, thresholds)
+    varies = np.ptp(rts, axis=1) > 0
+    thresholds, rts = thresholds[varies], rts[varies]
+    predicted, median = np.zeros(people.rt.shape), np.full(people.rt.shape, np.nan)
+    if not varies.any():
+        return predicted, median
+    standard = (rts - rts.mean(axis=1, keepdims=True)) / rts.std(axis=1, keepdims=True)
+    for s, (r, n) in enumerate(_training_fits(rts, people, undefined=0.0)):
+        log_weight = -n / 2 * np.log1p(-(np.clip(r, 0, 1 - 1e-9) ** 2))
+        weight = np.exp(log_weight - log_weight.max(axis=0))
+        weight /= weight.sum(axis=0)
+        predicted[s] = (weight * standard).sum(axis=0)
+        median[s] = thresholds[(weight.cumsum(axis=0) < 0.5 - _TIE).sum(axis=0)]
+    return predicted, median
+
+
+def _running_minimum(log_entropy: FloatArray) -> FloatArray:
+    return np.minimum.accumulate(log_entropy[..., :-1], axis=-1)
+
+
+def _training_fits(
+    rts: FloatArray, people: People, undefined: float
+) -> Iterator[tuple[FloatArray, FloatArray]]:
+    """Yield, for each held-out participant, every fold's r and its number of training images.
+
+    r[t, i], of shape (n_thresholds, n_images), correlates the RTs at threshold t with the other
+    participants' mean, over the images outside image i's item.
+    """
+    known = None
+    for target in people.others:
+        # The model's sums depend only on which images the others saw, which rarely changes.
+        if known is None or not np.array_equal(known, ~np.isnan(target)):
+            known = ~np.isnan(target)
+            x = rts * known
+            n, sx = people.sum_without_item(1.0 * known), people.sum_without_item(x)
+            spread = n * people.sum_without_item(x * x) - sx * sx
+            flat = spread <= 0
+            scale = 1 / np.sqrt(np.where(flat, 1.0, spread))
+            x_weight, y_weight = n * scale, sx * scale
+        y = np.where(known, target, 0.0)
+        sy = people.sum_without_item(y)
+        y_spread = n * people.sum_without_item(y * y) - sy * sy
+        y_flat = y_spread <= NO_SPREAD * n * (y @ y)
+        r = people.sum_without_item(x * y)
+        r *= x_weight
+        r -= y_weight * sy
+        r /= np.sqrt(np.where(y_flat, 1.0, y_spread))
+        r[flat | y_flat] = undefined
+        yield r, n
