@@ -1,0 +1,144 @@
+"""`load_model`: from a name or a module to a `Network`."""
+
+import copy
+import os
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import h5py
+import safetensors.torch
+import timm
+import torch
+from torch import Tensor, nn
+
+from ..downloads import fetch
+from ..errors import InputError
+from .bnet import ARCHITECTURES, BNet
+from .keras import load_keras
+from .names import Name, parse_name, weights_file
+from .network import Network
+from .preprocess import Transform, choose_preprocessing
+
+BL_ECOSET = {
+    "osf.io/9td5p/download": "7584b1430c4a74b5e5d00b522a133069ee7d1740c0471c39a9cea9bc4e93f381"
+}
+
+_GLOBAL_GENERATOR = threading.Lock()
+
+
+def load_model(
+    name_or_module: str | nn.Module,
+    *,
+    weights: str | os.PathLike[str] | None = None,
+    readouts: int | Sequence[str] | None = None,
+    transform: Transform | None = None,
+) -> Network:
+    """Return a network that is ready for `compare` or `read_out`.
+
+    Parameters
+    ----------
+    name_or_module : a timm name, a member of the B family, or any torch module.
+        `NAME.random` is untrained and seeded, and `NAME@FILE` is the same as `weights=FILE`.
+        A module with a method `steps(x)`, which yields one tensor per step, is recurrent.
+    weights : a Keras file of the B family, or a state dict as safetensors or from `torch.save`.
+    readouts : the submodules to read out, by name, or how many to place by FLOPs (eight).
+    transform : a function from a square RGB PIL image to a tensor. A module with no timm
+        configuration needs one.
+    """
+    if isinstance(name_or_module, str):
+        name = name_or_module.strip()
+        with _seeded():
+            module, origin = _build(parse_name(name, weights))
+    elif isinstance(name_or_module, nn.Module):
+        module, origin = name_or_module, "weights supplied by the user"
+        name = getattr(module, "pretrained_cfg", {}).get("architecture") or type(module).__name__
+        if file := weights_file(weights):
+            module, origin = _fill(copy.deepcopy(module), _read_state(file), file), _from(file)
+    else:
+        raise InputError(
+            "A model must be a name, a torch.nn.Module or the result of load_model, "
+            f"not {type(name_or_module).__name__}."
+        )
+    return Network(
+        name,
+        module.eval() if module is not name_or_module else module,
+        choose_preprocessing(module, transform),
+        origin,
+        readouts,
+    )
+
+
+@contextmanager
+def _seeded() -> Iterator[None]:
+    """Make untrained weights the same every time, and leave the user's generator as it was."""
+    with _GLOBAL_GENERATOR, torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(0)
+        yield
+
+
+def _build(name: Name) -> tuple[nn.Module, str]:
+    """Return the module, and where its weights came from."""
+    if name.untrained:
+        return _untrained(name.network), "untrained, with seeded random weights"
+    if name.file is not None:
+        return _from_file(name.network, name.file), _from(name.file)
+    if name.network == "bl":
+        root = fetch("bl.ecoset", BL_ECOSET, "If you have the authors' file, use bl@FILE.")
+        return _from_file(
+            "bl", root.joinpath(*BL_ECOSET)
+        ), "the authors' weights, trained on ecoset"
+    try:
+        module = timm.create_model(name.network, pretrained=True)
+    except Exception as error:  # the hub's client has many, with no common base
+        raise InputError(
+            f"Could not get the weights of {name.network} from huggingface.co. On a computer "
+            "without internet, copy Hugging Face's cache there (HF_HOME), or use NAME@FILE. "
+            f"The cause: {type(error).__name__}: {str(error).strip().partition(chr(10))[0]}"
+        ) from error
+    config = getattr(module, "pretrained_cfg", {})
+    tag = f"{config['architecture']}.{config['tag']}" if config.get("tag") else name.network
+    return module, f"timm's weights {tag}"
+
+
+def _untrained(network: str, n_classes: int | None = None) -> nn.Module:
+    if network in ARCHITECTURES:
+        return BNet(ARCHITECTURES[network], n_classes or 1000)
+    return timm.create_model(network, num_classes=n_classes)
+
+
+def _from_file(network: str, file: Path) -> nn.Module:
+    if network in ARCHITECTURES and h5py.is_hdf5(file):
+        return load_keras(file, ARCHITECTURES[network], network)
+    state = _read_state(file)
+    config = timm.get_pretrained_cfg(network)
+    head = state.get(f"{config.classifier if config else 'readouts.0'}.weight")
+    return _fill(_untrained(network, None if head is None else len(head)), state, file)
+
+
+def _from(file: Path) -> str:
+    return f"weights from the file {file.name}"
+
+
+def _read_state(file: Path) -> dict[str, Tensor]:
+    try:
+        if file.suffix == ".safetensors":
+            return safetensors.torch.load_file(file)
+        state = torch.load(file, map_location="cpu", weights_only=True)
+        return timm.models.clean_state_dict(state.get("state_dict", state))
+    except Exception as error:  # unpickling can raise anything
+        raise InputError(
+            f"{file} cannot be read as weights ({type(error).__name__}). It must be a whole "
+            ".safetensors file, a state dict from torch.save or, for the B family, a Keras file. "
+            "Pickled models are refused, because opening one can run code."
+        ) from error
+
+
+def _fill(module: nn.Module, state: dict[str, Tensor], file: Path) -> nn.Module:
+    try:
+        module.load_state_dict(state)
+    except RuntimeError as error:
+        detail = " ".join(str(error).split())[:300]
+        raise InputError(f"{file} holds the weights of another network. {detail}") from error
+    return module

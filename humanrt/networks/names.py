@@ -1,0 +1,79 @@
+"""What a model's name means. Checking one builds and downloads nothing."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import timm
+
+from ..errors import InputError, closest
+from .bnet import ARCHITECTURES
+
+# The feedforward networks of Spoerer et al. 2020, as timm names them.
+PAPER_NETWORKS = {
+    "ResNet-50": "resnet50.tv_in1k",
+    "VGG16": "vgg16.tv_in1k",
+    "DenseNet-201": "densenet201.tv_in1k",
+    "Inception-ResNet v2": "inception_resnet_v2.tf_in1k",
+    "Xception": "legacy_xception.tf_in1k",
+    "NASNet": "nasnetalarge.tf_in1k",
+}
+
+
+@dataclass(frozen=True)
+class Name:
+    """A network (`bl`, or a timm name with its tag), and where its weights come from.
+
+    With neither `untrained` nor `file`, they are the published ones.
+    """
+
+    network: str
+    untrained: bool = False
+    file: Path | None = None
+
+
+def parse_name(text: str, weights: str | os.PathLike[str] | None = None) -> Name:
+    """Understand `NAME`, `NAME.random` and `NAME@FILE`, or say why it cannot be loaded."""
+    name, at, after = text.strip().partition("@")
+    if name.startswith(("hf-hub:", "hf_hub:", "local-dir:")):  # timm's own: @ marks a revision
+        return Name(text.strip(), file=weights_file(weights))
+    untrained = name.lower().endswith(".random")
+    name = name[: -len(".random")] if untrained else name
+    if bool(at) + untrained + (weights is not None) > 1:
+        raise InputError(
+            f"{text} names its weights twice. Give one of .random, @FILE and weights=."
+        )
+    file = weights_file(after if at else weights)
+    published = not untrained and file is None
+
+    base, _, tag = name.lower().partition(".")
+    if (member := base.replace("_", "-")) in ARCHITECTURES:
+        if not (member == "bl" and tag in ("", "ecoset") if published else not tag):
+            raise InputError(
+                f"{text} has no weights that humanrt can download. Use {member}.random for the "
+                f"untrained network, or {member}@FILE for a weight file, such as the authors' "
+                "(osf.io/mz9hw)."
+            )
+        return Name(member, untrained, file)
+
+    tagged = timm.list_pretrained(f"{base}.*") if timm.is_model(base) else []
+    if not timm.is_model(base) or (tag and f"{base}.{tag}" not in map(str.lower, tagged)):
+        known = [*tagged, f"{base}.random"] if tagged else [*ARCHITECTURES, *timm.list_models()]
+        raise InputError(
+            f"There is no model {text!r}.{closest(name, known)} Search with `humanrt models WORD`."
+        )
+    if published and not timm.is_model_pretrained(base):
+        raise InputError(
+            f"timm has no trained weights for {name}. "
+            f"Use {name}.random for the untrained network, or {name}@FILE for your own weights."
+        )
+    spelled = {other.lower(): other for other in tagged}
+    return Name(spelled.get(name.lower(), base), untrained, file)
+
+
+def weights_file(path: str | os.PathLike[str] | None) -> Path | None:
+    if path is None:
+        return None
+    if not Path(path).expanduser().is_file():
+        raise InputError(f"The weight file {os.fspath(path)!r} does not exist.")
+    return Path(path).expanduser()

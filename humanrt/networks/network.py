@@ -1,0 +1,119 @@
+"""A `Network`: a torch module, its preprocessing, and where to read it out."""
+
+import copy
+import hashlib
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from ..errors import InputError, check_whole_number, closest
+from .bnet import BNet
+from .preprocess import Preprocessing
+
+N_READOUTS = 8
+
+
+class Network:
+    """A torch module with its preprocessing and readouts. Make one with `load_model`.
+
+    Attributes
+    ----------
+    module : the torch module. Reading it out never changes it.
+    stepped : whether it is read out through `steps(x)` rather than at its layers.
+    recurrent : whether those steps share one PCA and one recurrent readout.
+    readouts : the names of the layers to read out, or how many to place.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        module: nn.Module,
+        preprocess: Preprocessing,
+        origin: str,
+        readouts: int | Sequence[str] | None = None,
+    ) -> None:
+        if isinstance(module, torch.jit.ScriptModule):
+            raise InputError(
+                f"{name} is TorchScript, whose layers cannot be read. Give the module itself."
+            )
+        self.name, self.module, self.preprocess = name, module, preprocess
+        if isinstance(module, BNet):
+            self.stepped = module.architecture.steps > 1
+            self.recurrent = self.stepped and module.architecture.shared
+        else:
+            steps = getattr(module, "steps", None)
+            self.stepped = self.recurrent = callable(steps) and not isinstance(steps, nn.Module)
+        self.readouts = self._check_readouts(readouts)
+        self._origin, self._loaded_hash = origin, hash_weights(module)
+
+    def __repr__(self) -> str:
+        return f"<Network {self.name}: {self._origin}>"
+
+    def describe(self) -> dict[str, Any]:
+        """Return what a reader needs in order to know which network this was."""
+        now = hash_weights(self.module)
+        edited = "" if now == self._loaded_hash else ", then changed by the user"
+        return {
+            "weights": self._origin + edited,
+            "weights_sha256": now,
+            "parameters": sum(parameter.numel() for parameter in self.module.parameters()),
+            "preprocessing": self.preprocess.describe(),
+            "recurrent": self.recurrent,
+            "placement": "steps"
+            if self.stepped
+            else "flops"
+            if isinstance(self.readouts, int)
+            else "named",
+        }
+
+    def working_copy(self, device: torch.device) -> nn.Module:
+        """Return a float32 copy in evaluation mode, which shares parameters where it can."""
+        copies: dict[int, Any] = {}
+        for part in self.module.modules():
+            for parameter in part.parameters(recurse=False):
+                copies[id(parameter)] = nn.Parameter(parameter.detach(), requires_grad=False)
+            # An earlier forward pass may have left part of a graph, which cannot be copied.
+            for value in vars(part).values():
+                for item in value if isinstance(value, list | tuple) else [value]:
+                    if isinstance(item, Tensor) and not item.is_leaf:
+                        copies[id(item)] = item.detach().clone()
+        return copy.deepcopy(self.module, copies).eval().float().to(device)
+
+    def _check_readouts(self, readouts: int | Sequence[str] | None) -> int | tuple[str, ...]:
+        if readouts is None:
+            return N_READOUTS
+        if self.stepped:
+            raise InputError(
+                f"{self.name} is read out at each of its steps, so readouts= does not apply."
+            )
+        if isinstance(readouts, int):
+            check_whole_number("readouts", readouts, 1)
+            return readouts
+        names = (readouts,) if isinstance(readouts, str) else tuple(readouts)
+        if (
+            not names
+            or not all(isinstance(name, str) for name in names)
+            or len(set(names)) < len(names)
+        ):
+            raise InputError(
+                f"readouts must be a number, or layer names without repeats, not {readouts!r}."
+            )
+        layers = dict(self.module.named_modules(remove_duplicate=False))
+        for name in names:
+            if (layer := name.partition("#")[0].partition(":")[0]) not in layers:
+                raise InputError(
+                    f"{self.name} has no layer {layer!r}.{closest(layer, layers)} "
+                    "The names are those of module.named_modules()."
+                )
+        return names
+
+
+def hash_weights(module: nn.Module) -> str:
+    digest = hashlib.sha256()
+    for name, tensor in module.state_dict().items():
+        if isinstance(tensor, Tensor):
+            digest.update(f"{name}{tuple(tensor.shape)}".encode())
+            digest.update(tensor.cpu().reshape(-1).view(torch.uint8).numpy().data)
+    return digest.hexdigest()

@@ -1,0 +1,74 @@
+"""From a stimulus to a network's input: the whole image, padded, never cropped or stretched."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor, nn
+
+from ..errors import InputError
+from ..study.images import Colour, fit_image
+
+Transform = Callable[[Image.Image], Tensor]
+
+
+@dataclass(frozen=True)
+class OwnPreprocessing:
+    """The size and normalisation that a network was trained with."""
+
+    size: tuple[int, int]
+    mean: tuple[float, ...]
+    std: tuple[float, ...]
+    interpolation: str
+
+    def __call__(self, image: Image.Image, background: Colour) -> Tensor:
+        pixels = np.asarray(fit_image(image, self.size, background, self.interpolation), np.float32)
+        scaled = (pixels / 255 - np.array(self.mean, np.float32)) / np.array(self.std, np.float32)
+        return torch.from_numpy(scaled).permute(2, 0, 1)
+
+    def describe(self) -> dict[str, object]:
+        return vars(self).copy()
+
+
+@dataclass(frozen=True)
+class UserPreprocessing:
+    """A user's transform. It is given a square, so that resizing cannot stretch the stimulus."""
+
+    transform: Transform
+
+    def __call__(self, image: Image.Image, background: Colour) -> Tensor:
+        side = max(image.size)
+        tensor = self.transform(fit_image(image, (side, side), background))
+        if not isinstance(tensor, Tensor):
+            raise InputError(f"transform must return a torch.Tensor, not {type(tensor).__name__}.")
+        return tensor.float() if tensor.is_floating_point() else tensor
+
+    def describe(self) -> dict[str, object]:
+        name = getattr(self.transform, "__qualname__", None)
+        return {"transform": name or " ".join(repr(self.transform).split())}
+
+
+Preprocessing = OwnPreprocessing | UserPreprocessing
+
+
+def choose_preprocessing(module: nn.Module, transform: Transform | None) -> Preprocessing:
+    if transform is not None:
+        if not callable(transform):
+            raise InputError("transform must be a function from a PIL image to a tensor.")
+        return UserPreprocessing(transform)
+    config = getattr(module, "pretrained_cfg", {})
+    if not {"input_size", "mean", "std"} <= set(config):
+        raise InputError(
+            f"{type(module).__name__} has no timm configuration, and humanrt never guesses a "
+            "network's preprocessing. Give it as load_model(module, transform=...): a function "
+            "from a PIL image to the tensor that the module expects."
+        )
+    # timm's img_size= changes a transformer, but not its configuration.
+    built_for = getattr(getattr(module, "patch_embed", None), "img_size", None)
+    height, width = built_for if isinstance(built_for, tuple) else config["input_size"][1:]
+    interpolation = config.get("interpolation", "bicubic")
+    return OwnPreprocessing(
+        (width, height), tuple(config["mean"]), tuple(config["std"]), interpolation
+    )

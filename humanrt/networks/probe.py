@@ -1,0 +1,181 @@
+"""A network made ready to run: a dry run places its readouts and checks what they give."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from math import prod
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.utils.flop_counter import FlopCounterMode
+
+from ..errors import InputError
+from .network import Network
+from .placement import Tap, named_taps, spaced_taps
+from .taps import Listener, run_layers, run_steps
+
+
+@dataclass(frozen=True)
+class Readout:
+    """Where a readout sits, its FLOPs per image up to there, and its number of features."""
+
+    layer: str
+    flops: float
+    features: int
+
+
+class Probe:
+    """Runs a copy of a network, and hands over each readout's activations, flattened.
+
+    Parameters
+    ----------
+    sample : gives the study's images at these positions as a batch, preprocessed anew each time.
+    """
+
+    def __init__(
+        self, network: Network, device: torch.device, sample: Callable[[list[int]], Tensor]
+    ) -> None:
+        self._name, self._device = network.name, device
+        self._module = network.working_copy(device)
+        self._run_taps = run_steps if network.stepped else run_layers
+        # Channels-last is about twice as fast, but other people's modules may call .view().
+        own = type(network.module).__module__.startswith(("timm.", "torchvision.", "humanrt."))
+        self._layout = torch.channels_last if own else torch.contiguous_format
+        if own:
+            for parameter in self._module.parameters():
+                if parameter.ndim == 4:
+                    parameter.data = parameter.data.contiguous(memory_format=self._layout)
+
+        taps = self._trace(sample([0, 1]))
+        if not network.stepped:
+            wanted = network.readouts
+            chosen = (
+                spaced_taps(taps, self._module, wanted)
+                if isinstance(wanted, int)
+                else named_taps(taps, wanted)
+            )
+        else:
+            chosen = taps
+        if not chosen:
+            raise InputError(
+                f"{self._name} gave nothing to read out. Name its layers with readouts=."
+            )
+        self._index = {tap.name: index for index, tap in enumerate(chosen)}
+        calls = Counter(tap.place for tap in taps)
+        self.readouts = [
+            Readout(
+                f"step {index + 1}"
+                if network.stepped
+                else tap.name
+                if calls[tap.place] > 1
+                else tap.place,
+                tap.flops,
+                prod(tap.shape) // 2,
+            )
+            for index, tap in enumerate(chosen)
+        ]
+        self._axes = self._find_axes(sample)
+        if network.recurrent and len({readout.features for readout in self.readouts}) > 1:
+            raise InputError(
+                f"The steps of {self._name} share one readout, so they must be one size, "
+                f"but have {[readout.features for readout in self.readouts]} features."
+            )
+
+    def run(self, images: Tensor, take: Callable[[int, Tensor], None]) -> None:
+        """Call `take` with each readout's index and its (n_images, n_features) activations.
+
+        They may be overwritten as soon as `take` returns.
+        """
+
+        def flatten(index: int, tensor: Tensor) -> None:
+            if tensor.numel() != len(images) * self.readouts[index].features:
+                raise InputError(
+                    f"The size of {self.readouts[index].layer} changes from image to image. "
+                    "The transform must give every image the same size."
+                )
+            take(index, tensor.permute(self._axes[index]).reshape(len(images), -1).float())
+
+        self._run_chosen(images, flatten)
+
+    def _run(self, images: Tensor, listener: Listener) -> None:
+        images = images.to(self._device)
+        if images.ndim == 4:
+            images = images.contiguous(memory_format=self._layout)
+        with torch.no_grad(), _full_precision():
+            self._run_taps(self._module, images, listener)
+
+    def _run_chosen(self, images: Tensor, take: Callable[[int, Tensor], None]) -> None:
+        seen = []
+
+        def listen(name: str, _: str, tensor: Tensor) -> None:
+            if name in self._index or self._run_taps is run_steps:
+                seen.append(name)
+            if name in self._index:
+                take(self._index[name], tensor)
+
+        self._run(images, listen)
+        if seen != list(self._index):
+            raise InputError(f"{self._name} must run the same layers and steps for every image.")
+
+    def _trace(self, images: Tensor) -> list[Tap]:
+        taps = []
+        attention = {torch.ops.aten._scaled_dot_product_flash_attention_for_cpu: _attention_flops}
+        with FlopCounterMode(display=False, custom_mapping=attention) as counter:
+
+            def note(name: str, kind: str, tensor: Tensor) -> None:
+                taps.append(
+                    Tap(name, kind, counter.get_total_flops() / len(images), tuple(tensor.shape))
+                )
+
+            self._run(images, note)
+        return taps
+
+    def _find_axes(self, sample: Callable[[list[int]], Tensor]) -> list[list[int]]:
+        """Return each readout's axes with the batch first, found by changing the batch's size.
+
+        One image is in both batches, and must give the same activations in each.
+        """
+        two: list[Tensor] = []
+        three: list[Tensor] = []
+        self._run_chosen(sample([0, 1]), lambda _, tensor: two.append(tensor.clone()))
+        self._run_chosen(sample([2, 3, 0]), lambda _, tensor: three.append(tensor.clone()))
+        orders = []
+        for readout, a, b in zip(self.readouts, two, three, strict=True):
+            grew = [
+                axis for axis, (m, n) in enumerate(zip(a.shape, b.shape, strict=False)) if m != n
+            ]
+            if len(grew) != 1 or 3 * a.numel() != 2 * b.numel():
+                raise InputError(
+                    f"{readout.layer} of {self._name} has no batch axis: 2 images give "
+                    f"{tuple(a.shape)}, and 3 give {tuple(b.shape)}. "
+                    "Name other layers with readouts=."
+                )
+            # In memory order, so that flattening copies nothing.
+            axes = grew + sorted(
+                set(range(a.ndim)) - set(grew), key=a.stride().__getitem__, reverse=True
+            )
+            first, again = a.permute(axes).reshape(2, -1)[0], b.permute(axes).reshape(3, -1)[2]
+            if (first - again).double().norm() > 1e-2 * first.double().norm():
+                raise InputError(
+                    f"{readout.layer} of {self._name} gave one image different activations in two "
+                    "batches. Look for a random transform, noise that stays on in eval mode, "
+                    "state kept between calls, or normalisation by the batch's own statistics."
+                )
+            orders.append(axes)
+        return orders
+
+
+def _attention_flops(
+    query: torch.Size, key: torch.Size, value: torch.Size, *_: Any, **__: Any
+) -> int:
+    """torch counts attention on a GPU but not on a CPU, which would move the readouts."""
+    return 2 * prod(query[:-1]) * key[-2] * (query[-1] + value[-1])
+
+
+@contextmanager
+def _full_precision() -> Iterator[None]:
+    """cuDNN's default for convolutions keeps only 10 bits of each float32."""
+    with torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False):
+        yield

@@ -1,0 +1,96 @@
+"""One pass of every image through a network, into scratch files."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..errors import InputError
+from ..networks import Network
+from ..networks.probe import Probe
+from ..progress import progress_bar
+from ..study import Stimuli
+from .pca import check_size
+from .scratch import Float32Array, Scratch, check_space
+
+# Small batches keep a CPU's activations in its cache.
+_BATCH = {"cpu": 4}
+_BATCH_ELSEWHERE = 32
+
+
+class Activations:
+    """Every readout's activations for every image. Use it in a `with` block.
+
+    Attributes
+    ----------
+    readouts : each readout's layer, FLOPs and width.
+    matrices : one (n_images, n_features) matrix per readout or, for a recurrent network, a single
+        one with each step's rows after the last.
+    informative : for each readout, whether its activations differ between images at all.
+    """
+
+    def __init__(
+        self, network: Network, stimuli: Stimuli, images: Sequence[str], device: torch.device
+    ) -> None:
+        self._network, self._stimuli, self._images = network, stimuli, images
+        self._batch = _BATCH.get(device.type, _BATCH_ELSEWHERE)
+        self._probe = Probe(
+            network, device, lambda rows: self._load([images[r % len(images)] for r in rows])
+        )
+        self.readouts = self._probe.readouts
+        shapes = [(len(images), readout.features) for readout in self.readouts]
+        if network.recurrent:
+            shapes = [(len(images) * len(shapes), shapes[0][1])]
+        for shape in shapes:
+            check_size(*shape)
+        check_space(sum(rows * columns for rows, columns in shapes))
+        self.matrices = [Scratch(*shape) for shape in shapes]
+        self.informative = np.zeros(len(self.readouts), bool)
+        self._first_rows: dict[int, Float32Array] = {}
+
+    def __enter__(self) -> "Activations":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for matrix in self.matrices:
+            matrix.close()
+
+    def record(self, label: str) -> None:
+        with progress_bar(f"{label}: images", len(self._images)) as advance:
+            for start in range(0, len(self._images), self._batch):
+                batch = self._load(self._images[start : start + self._batch])
+                self._probe.run(batch, partial(self._store, start))
+                advance(len(batch))
+        del self._probe  # and with it, our copy of the weights
+        if not self.informative.any():
+            raise InputError(f"{self._network.name} gives the same activations for every image.")
+
+    def _load(self, names: Sequence[str]) -> Tensor:
+        stimuli = self._stimuli
+        tensors = [
+            self._network.preprocess(stimuli.load(name), stimuli.background) for name in names
+        ]
+        if len(sizes := {tuple(tensor.shape) for tensor in tensors}) > 1:
+            raise InputError(
+                f"The transform must give every image the same size, not {sorted(sizes)}."
+            )
+        return torch.stack(tensors)
+
+    def _store(self, start: int, index: int, tensor: Tensor) -> None:
+        finite = tensor.sum(dim=1).isfinite()
+        if not finite.all():
+            raise InputError(
+                f"{self.readouts[index].layer} of {self._network.name} gave NaN or infinite "
+                f"activations for {self._images[start + int(finite.int().argmin())]}."
+            )
+        rows = tensor.cpu().numpy()
+        if not self.informative[index]:
+            # Equal inputs can round differently in batches of different sizes.
+            first = self._first_rows.setdefault(index, rows[0].copy())
+            self.informative[index] = np.abs(rows - first).max() > 1e-5 * np.abs(first).max()
+        if self._network.recurrent:
+            self.matrices[0].write(index * len(self._images) + start, rows)
+        else:
+            self.matrices[index].write(start, rows)

@@ -1,0 +1,94 @@
+"""Which images train the readout of which. The same for every model."""
+
+import hashlib
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+from sklearn.model_selection import StratifiedGroupKFold
+
+from ..errors import InputError, some
+from ..study import Stimuli
+
+N_FOLDS = 5
+
+Indices = NDArray[np.intp]
+
+
+@dataclass(frozen=True)
+class Folds:
+    """The images to run, test images first, and the (training, held-out) rows of each fit.
+
+    Attributes
+    ----------
+    targets : each image's label, as an index into `classes`.
+    n_dropped : training images left out for being a copy or a version of a test image.
+    """
+
+    images: list[str]
+    targets: Indices
+    classes: list[str]
+    n_test: int
+    n_dropped: int
+    splits: list[tuple[Indices, Indices]]
+    images_sha256: str
+
+
+def plan_folds(stimuli: Stimuli, random_state: int) -> Folds:
+    """Check the labels and every image file, then split."""
+    table = stimuli.table
+    classes = sorted(set(table["label"]))
+    if len(classes) != 2:
+        raise InputError(
+            f"Readouts need two labels, but the stimuli have {len(classes)}: {some(classes)}. "
+            + (
+                "Add images of the other label; they may have the role training."
+                if len(classes) == 1
+                else "Evidence with more classes, made elsewhere, can still go to humanrt.score."
+            )
+        )
+    pixels = stimuli.fingerprints()
+    table = table.assign(family=_families(pixels, table["group"]))
+    test, offered = table[table["role"] == "test"], table[table["role"] == "training"]
+    training = offered[~offered["family"].isin(test["family"])]
+    if test.empty:
+        raise InputError("Every image has the role training, so there is nothing to read out.")
+    used = pd.concat([test, training])
+    targets = (used["label"] == classes[1]).to_numpy(dtype=np.intp)
+    test_rows, training_rows = np.arange(len(test)), np.arange(len(test), len(used))
+
+    if len(training) > len(test) and training["label"].nunique() == 2:
+        splits = [(training_rows, test_rows)]
+    else:
+        sizes = test.groupby("label")["family"].nunique()
+        for label, size in sizes[sizes < N_FOLDS].items():
+            raise InputError(
+                f"Cross-fitting needs {N_FOLDS} different test images of each label (copies and "
+                f"groups count as one), but {label} has {size}. Add images, or give more "
+                "training images than test images."
+            )
+        folding = StratifiedGroupKFold(N_FOLDS, shuffle=True, random_state=random_state)
+        splits = [
+            (np.concatenate([fit, training_rows]), held_out)
+            for fit, held_out in folding.split(test_rows, targets[test_rows], test["family"])
+            if len(held_out)
+        ]
+    digest = hashlib.sha256("".join(pixels[used.index]).encode()).hexdigest()
+    return Folds(
+        list(used.index), targets, classes, len(test), len(offered) - len(training), splits, digest
+    )
+
+
+def _families(pixels: pd.Series, groups: pd.Series) -> Indices:
+    """Number the sets of images that are tied by equal pixels or by a group, directly or not."""
+    n = len(pixels)
+    by_pixels = pd.factorize(pixels)[0]
+    by_group = pd.factorize(groups)[0] + n
+    grouped = (groups != "").to_numpy()
+    links = coo_array(
+        (np.ones(grouped.sum()), (by_pixels[grouped], by_group[grouped])), (2 * n, 2 * n)
+    )
+    return connected_components(links, directed=False)[1][by_pixels]

@@ -1,0 +1,62 @@
+"""Activations on disk, so that memory does not grow with the width of a layer."""
+
+import shutil
+import tempfile
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..errors import InputError
+
+Float32Array = NDArray[np.float32]
+
+_BLOCK_VALUES = 1 << 22
+_ADVICE = "Set TMPDIR to a larger disk, or read out narrower layers."
+
+
+def check_space(n_values: int) -> None:
+    folder = tempfile.gettempdir()
+    needed, free = 4 * n_values, shutil.disk_usage(folder).free
+    if needed > free:
+        raise InputError(
+            f"The activations need {needed / 1e9:.1f} GB of scratch space, "
+            f"but {folder} has {free / 1e9:.1f} GB free. {_ADVICE}"
+        )
+
+
+class Scratch:
+    """A float32 matrix, written by rows and read by blocks of columns.
+
+    The file has no name, so nothing is left behind however the process ends. It is read, not
+    mapped, because mapped pages count towards a job's memory.
+    """
+
+    def __init__(self, n_rows: int, n_columns: int) -> None:
+        self.shape = (n_rows, n_columns)
+        self._width = max(_BLOCK_VALUES // n_rows, 1024)
+        self._file = tempfile.TemporaryFile(prefix="humanrt-")  # noqa: SIM115
+
+    def write(self, first_row: int, rows: Float32Array) -> None:
+        for start in range(0, self.shape[1], self._width):
+            block = np.ascontiguousarray(rows[:, start : start + self._width])
+            try:
+                self._file.seek(4 * (start * self.shape[0] + first_row * block.shape[1]))
+                self._file.write(block.data)
+            except OSError as error:
+                raise InputError(
+                    f"Cannot write scratch files: {error.strerror}. {_ADVICE}"
+                ) from error
+
+    def blocks(self) -> Iterator[Float32Array]:
+        """Yield (n_rows, some columns) arrays. Each is overwritten by the next."""
+        n_rows, n_columns = self.shape
+        buffer = np.empty(n_rows * min(self._width, n_columns), np.float32)
+        self._file.seek(0)
+        for start in range(0, n_columns, self._width):
+            block = buffer[: n_rows * min(self._width, n_columns - start)]
+            self._file.readinto(block.data)
+            yield block.reshape(n_rows, -1)
+
+    def close(self) -> None:
+        self._file.close()
