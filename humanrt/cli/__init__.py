@@ -1,0 +1,37 @@
+"""The `humanrt` command. Heavy imports wait inside each command, so that --help is quick."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from .. import __version__
+from ..errors import InputError
+from .compare import compare, demo
+from .models import models
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+for command in (demo, compare, models):
+    app.command()(command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"humanrt {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Does this neural network find the same images hard as people do?"""
+
+
+def main() -> None:
+    try:
+        app(prog_name="humanrt")
+    except (InputError, OSError) as error:
+        sys.exit(f"Error: {error}")

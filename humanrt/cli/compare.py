@@ -1,0 +1,96 @@
+"""`humanrt compare` and `humanrt demo`."""
+
+from collections import defaultdict
+from itertools import count
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..errors import InputError
+
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an earlier result in --out.")]
+
+
+def compare(
+    models: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="MODEL...", help="NAME, NAME.random or NAME@FILE. See `humanrt models`."
+        ),
+    ],
+    data: Annotated[
+        str, typer.Option(help="delorme2004 (public), demo (simulated), or a study folder.")
+    ] = "delorme2004",
+    out: Annotated[
+        Path | None, typer.Option(help="Save tables, figures and report.html here.")
+    ] = None,
+    rule: Annotated[
+        str, typer.Option(help="The headline: threshold, threshold-paper, area or distance.")
+    ] = "threshold",
+    where: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN=VALUE", help="Keep only these trials. May be repeated."),
+    ] = None,
+    seeds: Annotated[int, typer.Option(min=1, help="How many times to fit each readout.")] = 10,
+    random_state: Annotated[int, typer.Option(min=0, help="Fixes the folds and the seeds.")] = 0,
+    device: Annotated[str, typer.Option(help="auto, cpu, cuda, cuda:1 and so on.")] = "auto",
+    overwrite: Overwrite = False,
+    show_images: Annotated[
+        bool,
+        typer.Option(
+            "--show-images", help="Put thumbnails in the report, whoever owns the images."
+        ),
+    ] = False,
+) -> None:
+    """Score networks against human reaction times."""
+    import humanrt
+
+    from ..report.store import check_destination
+
+    selection = _parse_where(where or [])
+    if out is not None:
+        check_destination(out.expanduser(), overwrite)
+    study = humanrt.load_study(data).select(**selection) if selection else data
+    result = humanrt.compare(
+        models, study, rule=rule, seeds=seeds, random_state=random_state, device=device
+    )
+    print(result, flush=True)
+    if out is not None:
+        print(f"\nReport: {result.save(out, overwrite=overwrite, show_images=show_images or None)}")
+    if result.failures:
+        raise InputError(
+            f"{', '.join(result.failures)} failed. The other models' results were kept."
+        )
+
+
+def demo(
+    out: Annotated[
+        Path | None,
+        typer.Option(help="Where to save the result.", show_default="a new folder, humanrt-demo"),
+    ] = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Simulate 20 participants from resnet18, and recover it from among three networks."""
+    from ..simulate import DEMO_MODELS
+
+    if out is None:
+        folders = (Path("humanrt-demo" if n == 1 else f"humanrt-demo-{n}") for n in count(1))
+        out = next(folder for folder in folders if overwrite or not folder.exists())
+    typer.echo(
+        f"Simulating participants from {DEMO_MODELS[0]}, then comparing networks with them.",
+        err=True,
+    )
+    compare(list(DEMO_MODELS), data="demo", out=out, overwrite=overwrite)
+
+
+def _parse_where(conditions: list[str]) -> dict[str, list[str]]:
+    selection = defaultdict(list)
+    for condition in conditions:
+        column, equals, value = condition.partition("=")
+        if not equals or not column.strip():
+            raise InputError(
+                f"--where takes COLUMN=VALUE, as in --where condition=noise, not {condition!r}."
+            )
+        selection[column.strip()].append(value.strip())
+    return selection

@@ -1,0 +1,61 @@
+"""`humanrt models`."""
+
+from fnmatch import fnmatch
+from typing import Annotated
+
+import typer
+
+from ..errors import InputError, closest
+
+_B_FAMILY = {
+    "bl.ecoset": "recurrent; the authors' weights, downloaded (also: bl)",
+    "bl.random": "recurrent, with lateral connections; untrained",
+    "b-u.random": "BL unrolled, with no shared weights; untrained",
+    "b.random": "the feedforward baseline; untrained",
+    "b-k.random": "B with larger kernels; untrained",
+    "b-f.random": "B with more feature maps; untrained",
+    "b-d.random": "B at twice the depth; untrained",
+}
+
+
+def models(
+    search: Annotated[
+        str | None,
+        typer.Argument(help='List every name that holds this word, or fits "convnext_*".'),
+    ] = None,
+) -> None:
+    """List the networks that `compare` takes by name."""
+    import timm
+
+    from ..networks.names import PAPER_NETWORKS
+
+    trained = timm.list_pretrained()
+    if search is not None:
+        untrained = [
+            f"{name}.random" for name in timm.list_models() if not timm.is_model_pretrained(name)
+        ]
+        pattern = search.lower() if set(search) & set("*?[") else f"*{search.lower()}*"
+        found = [
+            name for name in (*_B_FAMILY, *trained, *untrained) if fnmatch(name.lower(), pattern)
+        ]
+        if not found:
+            raise InputError(f"No model matches {search!r}.{closest(search, timm.list_models())}")
+        print("\n".join(found))
+        return
+    sections = {
+        "The B family (Spoerer et al. 2020)": _B_FAMILY,
+        "The paper's feedforward networks, from timm": {
+            name: what for what, name in PAPER_NETWORKS.items()
+        },
+        "Any other": {
+            "NAME": f"one of timm's {len(trained):,} trained networks: humanrt models WORD",
+            "NAME.random": "any network, untrained and seeded",
+            "NAME@FILE": "any network, with weights from a file",
+        },
+    }
+    print(
+        "\n\n".join(
+            "\n".join([title, *(f"  {name:<29}{what}" for name, what in rows.items())])
+            for title, rows in sections.items()
+        )
+    )

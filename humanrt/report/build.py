@@ -1,0 +1,223 @@
+"""From predictions and a study to the tables of a `Result`."""
+
+import platform
+from collections.abc import Mapping
+from importlib.metadata import version
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..evidence import Evidence
+from ..scoring.correlation import lower_ceiling, pearson, pseudo_values, upper_ceiling
+from ..scoring.entropy import balanced_accuracy
+from ..scoring.inference import (
+    NO_TEST,
+    CeilingTest,
+    false_discovery_rate,
+    jackknife_test,
+    sign_flip_test,
+)
+from ..scoring.people import FloatArray, People, mean_of_defined
+from ..scoring.rules import OWN_RULE, RULES, Prediction, check_rule, label_only
+from ..study import Study
+from ..study.cells import Cells, mean_rts
+from .predict import image_labels, predict
+from .result import Ceiling, Result
+
+_LIBRARIES = ("humanrt", "numpy", "scipy", "pandas", "scikit-learn", "pingouin", "pillow")
+
+
+def build_result(
+    models: Mapping[str, Evidence | pd.Series],
+    study: Study,
+    rule: str,
+    random_state: int,
+    failures: Mapping[str, str],
+) -> Result:
+    evidence = {name: model for name, model in models.items() if isinstance(model, Evidence)}
+    rules = (*RULES, OWN_RULE) if any(e.stop is not None for e in evidence.values()) else RULES
+    check_rule(rule, rules)
+    cells = mean_rts(study)
+    people, images = People(cells.rt.to_numpy(), cells.items.to_numpy()), list(cells.rt.columns)
+
+    headline, by_rule = {}, {}
+    for name, model in models.items():
+        predictions = predict(name, model, study, images, people)
+        headline[name] = predictions[rule]
+        by_rule[name] = [pearson(predictions[each].rt, people.rt).mean() for each in rules]
+    r = pd.DataFrame(
+        {name: pearson(p.rt, people.rt) for name, p in headline.items()}, cells.rt.index
+    )
+    # The paper's single best threshold jumps between folds, which the jackknife cannot see.
+    tested = [] if rule == "threshold-paper" else list(r.dropna(axis="columns"))
+    tables = {name: pseudo_values(headline[name].rt, people) for name in tested}
+
+    labels = image_labels(study, list(evidence.values()), images)
+    readouts = _readouts(evidence)
+    scores = _scores(r, tables, people)
+    scores["accuracy"] = readouts.drop_duplicates("model", keep="last").set_index("model")[
+        "accuracy"
+    ]
+    scores["note"] = [_note(headline[name], r[name]) for name in r]
+    bounds = np.column_stack([lower_ceiling(people), upper_ceiling(people)])
+    return Result(
+        scores=scores,
+        ceiling=Ceiling(*mean_of_defined(bounds).tolist()),
+        pairwise=_pairwise(r, tables, random_state),
+        rules=_by_model(by_rule, list(rules)),
+        participants=r,
+        consistency=pd.DataFrame(bounds, cells.rt.index, Ceiling._fields),
+        predictions=_long(
+            {n: {"predicted": p.rt, "rt": people.rt} for n, p in headline.items()}, cells
+        ),
+        thresholds=_thresholds(headline, cells),
+        readouts=readouts,
+        within_label=pd.DataFrame(
+            [_within_label(p.rt, people, labels) for p in headline.values()], scores.index
+        ),
+        controls=_controls(labels, people),
+        images=_images(people, labels),
+        exclusions=cells.exclusions,
+        failures=dict(failures),
+        evidence=evidence,
+        settings={"rule": rule, "random_state": random_state, "versions": _versions()},
+        study=_describe(study, cells, people, labels),
+        stimuli=study.stimuli,
+    )
+
+
+def _by_model(rows: Mapping[str, Any], columns: list[str]) -> pd.DataFrame:
+    return pd.DataFrame(list(rows.values()), pd.Index(list(rows), name="model"), columns)
+
+
+def _scores(r: pd.DataFrame, tables: Mapping[str, FloatArray], people: People) -> pd.DataFrame:
+    against_ceiling = CeilingTest(people)
+    rows = {}
+    for name in r:
+        each = r[name].to_numpy()
+        rows[name] = [each.mean(), *NO_TEST, np.nan]
+        if name in tables:
+            rows[name][1:] = (
+                *jackknife_test(each.mean(), tables[name]),
+                against_ceiling(each, tables[name]),
+            )
+    scores = _by_model(rows, ["r", "ci_low", "ci_high", "p_zero", "p_ceiling"])
+    scores[["ci_low", "ci_high"]] = scores[["ci_low", "ci_high"]].clip(-1, 1)
+    return scores.assign(q_ceiling=false_discovery_rate(scores["p_ceiling"].to_numpy()))
+
+
+def _note(prediction: Prediction, r: pd.Series) -> str:
+    if prediction.missing or r.notna().all():
+        return prediction.missing
+    where = "every image" if r.isna().all() else f"every image of participant {r.isna().idxmax()}"
+    return f"it predicts the same RT for {where}"
+
+
+def _pairwise(r: pd.DataFrame, tables: Mapping[str, FloatArray], random_state: int) -> pd.DataFrame:
+    pairs = list(combinations(r.dropna(axis="columns"), 2))
+    each = {name: r[name].to_numpy() for name in r}
+    differences = np.array([each[a] - each[b] for a, b in pairs]).reshape(len(pairs), len(r))
+    means = differences.mean(axis=1)
+    p = np.array(
+        [
+            jackknife_test(mean, tables[a] - tables[b]).p if tables else np.nan
+            for mean, (a, b) in zip(means, pairs, strict=True)
+        ]
+    )
+    p_participants = sign_flip_test(differences, random_state)
+    return pd.DataFrame(pairs, columns=["model_a", "model_b"]).assign(
+        difference=means,
+        p=p,
+        q=false_discovery_rate(p),
+        p_participants=p_participants,
+        q_participants=false_discovery_rate(p_participants),
+    )
+
+
+def _long(
+    columns: Mapping[str, Mapping[str, FloatArray]],
+    cells: Cells,
+    names: tuple[str, ...] = ("predicted", "rt"),
+) -> pd.DataFrame:
+    """Turn each model's participant × image arrays into a row per model, participant and image."""
+    index = pd.MultiIndex.from_product(
+        [list(columns), cells.rt.index, cells.rt.columns], names=["model", "participant", "image"]
+    )
+    values = {name: np.ravel([arrays[name] for arrays in columns.values()]) for name in names}
+    return pd.DataFrame(values, index).reset_index()
+
+
+def _thresholds(headline: Mapping[str, Prediction], cells: Cells) -> pd.DataFrame:
+    columns = {
+        name: {
+            "entropy": np.exp(prediction.log_thresholds),
+            "log_entropy": prediction.log_thresholds,
+        }
+        for name, prediction in headline.items()
+        if prediction.log_thresholds is not None
+    }
+    return _long(columns, cells, ("entropy", "log_entropy"))
+
+
+def _readouts(evidence: Mapping[str, Evidence]) -> pd.DataFrame:
+    rows = []
+    for name, model in evidence.items():
+        steps, targets = model.logits.shape[2], model.targets
+        accuracy = (
+            np.full(steps, np.nan) if targets is None else balanced_accuracy(model.logits, targets)
+        )
+        details = model.recipe.get("readouts") or [{"layer": f"step {n + 1}"} for n in range(steps)]
+        rows += [
+            {"model": name, "step": step + 1, **details[step], "accuracy": accuracy[step]}
+            for step in range(steps)
+        ]
+    columns = ["model", "step", "layer", "flops", "features", "components", "accuracy"]
+    return pd.DataFrame(rows, columns=columns).astype({"accuracy": float})
+
+
+def _within_label(predicted: FloatArray, people: People, labels: pd.Series) -> dict[str, float]:
+    masks = {label: (labels == label).to_numpy() for label in sorted(set(labels) - {""})}
+    return {
+        label: float(mean_of_defined(pearson(predicted[:, mask], people.rt[:, mask])))
+        for label, mask in masks.items()
+    }
+
+
+def _controls(labels: pd.Series, people: People) -> pd.DataFrame:
+    if labels.nunique() > 1:
+        r = pearson(label_only(pd.factorize(labels)[0], people), people.rt).mean()
+        row = [r, "" if r > 0 else "labels explain nothing; cross-validation then pushes r below 0"]
+    else:
+        why = "all scored images have one label" if labels.iloc[0] else "the images have no labels"
+        row = [np.nan, f"does not apply: {why}"]
+    return pd.DataFrame([row], pd.Index(["label only"], name="control"), ["r", "note"])
+
+
+def _images(people: People, labels: pd.Series) -> pd.DataFrame:
+    centred = pd.DataFrame(people.centred, columns=labels.index)
+    rt = centred.mean() + np.nanmean(people.rt, axis=1).mean()
+    table = {"label": labels, "rt": rt, "sem": centred.sem(), "participants": centred.count()}
+    return pd.DataFrame(table).rename_axis("image")
+
+
+def _describe(study: Study, cells: Cells, people: People, labels: pd.Series) -> dict[str, Any]:
+    return {
+        "name": study.name,
+        "origin": study.origin,
+        "simulated": study.simulated,
+        "selection": study.selection,
+        "participants": len(cells.rt),
+        "dropped_participants": study.trials["participant"].nunique() - len(cells.rt),
+        "images": cells.rt.shape[1],
+        "items": people.n_items,
+        "trials": len(study.trials) + study.n_unselected,
+        "trials_used": cells.n_trials,
+        "missing_cells": int(np.isnan(people.rt).sum()),
+        "ceiling_within_label": _within_label(people.others, people, labels),
+    }
+
+
+def _versions() -> dict[str, str]:
+    return {"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES}

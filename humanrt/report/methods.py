@@ -1,0 +1,180 @@
+"""The methods paragraph, assembled from what a run recorded."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from ..errors import count
+from ..evidence import Evidence
+from ..scoring.inference import N_FLIPS
+from ..scoring.thresholds import N_THRESHOLDS
+from .result import Result
+
+_CROSSING = (
+    "A model's RT was the first step at which the entropy of its output fell below a threshold, "
+    "or else the last step, averaged over seeds. Thresholds were cross-validated by leaving out "
+    "one participant and one {item} at a time. "
+)
+_RULES = {
+    "threshold": _CROSSING
+    + (
+        f"Each fold averaged the standardised RTs of {N_THRESHOLDS} thresholds, spread evenly over "
+        "the quantiles of the entropies, with weights (1 − r²)^(−n/2), where r (floored at 0) is a "
+        "threshold's correlation with the other participants' mean RTs on the n other images."
+    ),
+    "threshold-paper": _CROSSING
+    + (
+        "Each fold used the one threshold whose RTs correlated best with the other participants' "
+        "mean RTs on the other images."
+    ),
+    "area": "A model's RT was the entropy of its output, summed over steps and averaged over "
+    "seeds. Nothing was fitted to the RTs.",
+    "distance": "A model's RT was minus its log odds for the correct label, summed over steps and "
+    "averaged over seeds. Nothing was fitted to the RTs.",
+    "stop": "A model's RT was its own stopping time. Nothing was fitted to the RTs.",
+}
+_PLACEMENTS = {
+    "flops": "read out at {n} layers spaced by computational cost",
+    "named": "read out at the layers {layers}",
+    "steps": "read out at each of its {n} steps",
+}
+
+
+def methods_paragraph(result: Result) -> str:
+    item = "image" if result.study["items"] == result.study["images"] else "group of related images"
+    sentences = [*_data(result), *_models(result)]
+    if result.evidence:
+        sentences.append(_RULES[result.rule].format(item=item))
+    return " ".join(filter(None, [*sentences, *_inference(result)]))
+
+
+def _and(items: Iterable[str]) -> str:
+    *first, last = items
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def _data(result: Result) -> Iterator[str]:
+    study = result.study
+    people = count(
+        study["participants"], "simulated participant" if result.simulated else "participant"
+    )
+    yield (
+        f"We compared models with the reaction times (RTs) of {people} to {study['images']:,} "
+        f"images, using humanrt {result.settings['versions']['humanrt']}, which follows Spoerer et "
+        "al. (2020, PLoS Computational Biology 16, e1008215)."
+    )
+    yield study["origin"]
+    if study["selection"]:
+        chosen = (
+            f"{column} {' or '.join(values)}" for column, values in study["selection"].items()
+        )
+        yield f"Only trials with {_and(chosen)} were selected."
+    yield (
+        f"RTs of correct responses ({study['trials_used']:,} of {study['trials']:,} trials) were "
+        "averaged per participant and image, with no trimming, and each participant's mean was "
+        "subtracted before averaging across participants."
+    )
+    if missing := study["missing_cells"]:
+        yield f"Of {study['participants'] * study['images']:,} such cells, {missing:,} were empty."
+    if dropped := study["dropped_participants"]:
+        yield f"We left out {count(dropped, 'further participant')} with too few usable RTs."
+
+
+def _models(result: Result) -> Iterator[str]:
+    fitted = {name: model for name, model in result.evidence.items() if model.recipe}
+    if fitted:
+        yield f"We tested {_and(f'{name} ({_network(model)})' for name, model in fitted.items())}."
+        # Evidence from separate calls can be scored together, and its settings may differ.
+        by_procedure = defaultdict(list)
+        for name, model in fitted.items():
+            by_procedure[_procedure(model.recipe["fit"])].append(name)
+        for procedure, names in by_procedure.items():
+            lead = "Each" if len(by_procedure) == 1 else f"For {_and(names)}, each"
+            yield f"{lead} {procedure}"
+    if recurrent := [name for name, model in fitted.items() if model.recipe["recurrent"]]:
+        yield (
+            f"For {_and(recurrent)}, all steps shared one PCA and one recurrent readout, "
+            "y(t) = σ(α y(t − 1) + w·p(t) + b), with y(0) = 0.5."
+        )
+        if len(recurrent) < len(fitted):
+            yield "The other networks had a separate PCA and readout at each position."
+    if outside := [name for name in result.evidence if name not in fitted]:
+        yield f"The step-by-step outputs of {_and(outside)} were computed outside humanrt."
+    if given := [name for name in result.scores.index if name not in result.evidence]:
+        yield f"For {_and(given)}, predicted RTs were computed outside humanrt and scored as given."
+    if result.failures:
+        yield f"We could not run {_and(result.failures)}."
+
+
+def _network(model: Evidence) -> str:
+    recipe = model.recipe
+    layers = [readout["layer"] for readout in recipe["readouts"]]
+    size = recipe["preprocessing"].get("size")
+    seen = f"input {size[0]} × {size[1]} pixels" if size else "input through the user's transform"
+    parts = [
+        recipe["weights"],
+        seen,
+        _PLACEMENTS[recipe["placement"]].format(n=len(layers), layers=_and(layers)),
+    ]
+    if blind := sum(readout["components"] == 0 for readout in recipe["readouts"]):
+        parts.append(f"{blind} of them identical for all images and treated as neutral")
+    return "; ".join(parts)
+
+
+def _procedure(fit: dict[str, Any]) -> str:
+    separate = count(fit["training_images"], "separate training image")
+    if fit["folds"] == 1:
+        training = f"Both were fitted on {separate}."
+    else:
+        training = (
+            f"Both were cross-fitted: each of {fit['folds']} stratified folds of the "
+            f"{fit['test_images']:,} test images was read out by a fit to the other folds"
+            + (f" and {separate}." if fit["training_images"] else ".")
+        )
+    if dropped := fit["dropped_training_images"]:
+        training += (
+            f" We left out {count(dropped, 'training image')} "
+            "that duplicated or shared a group with a test image."
+        )
+    return (
+        "image was padded with the display's background colour "
+        f"(RGB {', '.join(map(str, fit['background']))}), not cropped or stretched, to the "
+        "shape of the network's input. Activations were reduced by exact principal "
+        f"component analysis (PCA) to at most {fit['max_components']} components, "
+        "and class-weighted sigmoid readouts of the "
+        f"image's label were trained on these (Adam, learning rate {fit['learning_rate']}, "
+        f"{fit['iterations']:,} full-batch steps, {count(fit['seeds'], 'seed')}). {training}"
+    )
+
+
+def _inference(result: Result) -> Iterator[str]:
+    yield (
+        "A model's score is the Pearson correlation between its RTs and each participant's, "
+        "averaged over participants. The noise ceiling correlates each participant with the mean "
+        "of the others (lower bound) and of all (upper bound)."
+    )
+    study, pairs = result.study, len(result.pairwise)
+    if result.rule != "threshold-paper":
+        items = "images" if study["items"] == study["images"] else "groups of related images"
+        yield (
+            f"Two-tailed tests and 95% intervals generalise over both participants and {items}, by "
+            "a two-way jackknife with predictions held fixed (t distribution, "
+            f"{min(study['participants'], study['items']) - 1} degrees of freedom)."
+        )
+    elif pairs:
+        flips = 2 ** study["participants"]
+        yield (
+            "Models were compared by paired, two-tailed permutation tests across participants "
+            f"({f'all {flips:,}' if flips <= N_FLIPS else f'{N_FLIPS:,} random'} sign flips), "
+            "which do not generalise beyond the images used."
+        )
+    if pairs:
+        also = (
+            ""
+            if result.rule == "threshold-paper"
+            else " and, separately, over tests against the ceiling"
+        )
+        yield (
+            "The Benjamini-Hochberg procedure controlled the false discovery rate at 0.05 "
+            f"over pairs of models{also}."
+        )

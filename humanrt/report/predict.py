@@ -1,0 +1,80 @@
+"""Each model's predictions under every rule, joined to the scored images by name."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from ..errors import InputError, some
+from ..evidence import Evidence
+from ..scoring.people import IntArray, People
+from ..scoring.rules import OWN_RULE, RULES, Prediction, apply_rules, fixed, unavailable
+from ..study import Study
+from ..study.names import find_names, match_names
+from ..study.tables import as_text
+
+
+def predict(
+    label: str, model: Evidence | pd.Series, study: Study, images: Sequence[str], people: People
+) -> dict[str, Prediction]:
+    """Return a prediction per rule. A Series of RTs is the same under all of them."""
+    if isinstance(model, Evidence):
+        rows = _rows(label, model.images, study, images)
+        _check_labels(label, model, study, images, rows)
+        targets = None if model.labels is None else np.asarray(model.targets)[rows]
+        own = (
+            unavailable("it has no stopping time of its own", people)
+            if model.stop is None
+            else fixed(model.stop.mean(axis=0)[rows], people)
+        )
+        return apply_rules(model.logits[:, rows], targets, people) | {OWN_RULE: own}
+    if not isinstance(model, pd.Series):
+        raise InputError(
+            f"{label} must be Evidence, or a pandas Series of predicted RTs indexed by image, "
+            f"not {type(model).__name__}. To score a network, use humanrt.compare."
+        )
+    rows = _rows(label, list(as_text(model.index.to_series())), study, images)
+    rt = pd.to_numeric(model, errors="coerce").to_numpy(dtype=float, na_value=np.nan)[rows]
+    if not np.isfinite(rt).all():
+        raise InputError(
+            f"{label} has no finite RT for {some(np.array(images)[~np.isfinite(rt)])}."
+        )
+    return dict.fromkeys((*RULES, OWN_RULE), fixed(rt, people))
+
+
+def image_labels(study: Study, evidence: Sequence[Evidence], images: Sequence[str]) -> pd.Series:
+    """Return the labels of the stimuli, or else the trials' or the Evidence's, or else ""."""
+    if study.stimuli is not None:
+        return study.stimuli.table["label"][images]
+    if "label" in study.trials:
+        given = as_text(study.trials["label"]).groupby(study.trials["image"])
+        if given.nunique().max() == 1:
+            return given.first()[images]
+    for model in evidence:
+        if model.labels is not None:
+            return pd.Series(np.array(model.labels)[_rows("", model.images, study, images)], images)
+    return pd.Series("", images)
+
+
+def _rows(label: str, names: Sequence[str], study: Study, images: Sequence[str]) -> IntArray:
+    everything = (
+        study.trials["image"].unique() if study.stimuli is None else study.stimuli.table.index
+    )
+    renamed = find_names(names, everything, label)
+    index = pd.Index([renamed.get(name, name) for name in names])
+    if index.has_duplicates:
+        raise InputError(
+            f"{label} has more than one value for {some(index[index.duplicated()].unique())}."
+        )
+    return index.get_indexer(list(match_names(images, index, study.name, label).values()))
+
+
+def _check_labels(
+    label: str, model: Evidence, study: Study, images: Sequence[str], rows: IntArray
+) -> None:
+    """Catch Evidence whose rows are in another order than its names, or from another study."""
+    if model.labels is None or study.stimuli is None:
+        return
+    theirs, ours = np.array(model.labels)[rows], study.stimuli.table["label"][images]
+    if set(ours) <= set(model.classes or ()) and (differ := ours[ours != theirs]).size:
+        raise InputError(f"{label} and {study.name} give different labels to {some(differ.index)}.")

@@ -1,0 +1,122 @@
+"""Simulated participants, whose reaction times follow a model's."""
+
+import os
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from .compare import read_out
+from .errors import InputError, check_whole_number
+from .evidence import Evidence
+from .scoring.entropy import log_entropy
+from .scoring.people import FloatArray
+from .scoring.thresholds import summed_rts
+from .study import Stimuli, Study, load_stimuli
+
+if TYPE_CHECKING:
+    from .networks.labels import Model
+
+DEMO_MODELS = ("resnet18", "resnet50", "resnet18.random")
+
+_TRIAL_SD_S = 0.1
+_ERROR_RATE, _MISS_RATE = 0.04, 0.01
+_OTHER_SEEDS = 1_000_003
+
+
+def simulate(
+    model: "Model | Evidence",
+    stimuli: str | os.PathLike[str] | Stimuli | Study | None = None,
+    *,
+    participants: int = 20,
+    repetitions: int = 6,
+    ceiling: float = 0.4,
+    explained: float = 0.8,
+    random_state: int = 0,
+    device: str = "auto",
+) -> Study:
+    """Return a study of simulated participants, marked as such in every result made from it.
+
+    A trial's RT is the participant's own speed, plus the image's difficulty, plus right-skewed
+    noise. 4% of responses are wrong and 1% are missed, at random.
+
+    Parameters
+    ----------
+    model : a model, which is read out with other seeds than `compare` uses, or its `Evidence`.
+    stimuli : `"starter"` (the default for a model), a study folder, `Stimuli` or a `Study`.
+    ceiling : the expected lower noise ceiling.
+    explained : the share of the variance in difficulty that is the model's RT, at the entropy
+        threshold that spreads the images most. The rest is shared by people, but by no model.
+    """
+    check_whole_number("participants", participants, 2)
+    check_whole_number("repetitions", repetitions, 1)
+    check_whole_number("random_state", random_state, 0)
+    if not 0 <= ceiling < 1 or not 0 <= explained <= 1:
+        raise InputError(
+            f"ceiling must be from 0 to under 1, and explained from 0 to 1, "
+            f"not {ceiling} and {explained}."
+        )
+    if isinstance(stimuli, Study):
+        stimuli = stimuli.stimuli
+    elif not isinstance(stimuli, Stimuli | None):
+        stimuli = load_stimuli(stimuli)
+    if isinstance(model, Evidence):
+        evidence = model
+    else:
+        stimuli = stimuli or load_stimuli("starter")
+        evidence = read_out(model, stimuli, random_state=random_state + _OTHER_SEEDS, device=device)
+
+    rng = np.random.default_rng([random_state, _OTHER_SEEDS])
+    shape = (participants, len(evidence.images), repetitions)
+    difficulty = np.sqrt(explained) * _model_rt(evidence) + np.sqrt(1 - explained) * rng.normal(
+        size=shape[1]
+    )
+    share = _signal_share(ceiling, participants, repetitions * (1 - _ERROR_RATE - _MISS_RATE))
+    noise = (rng.gamma(4, size=shape) - 4) / 2
+    varying = np.sqrt(share) * difficulty[:, None] + np.sqrt(1 - share) * noise
+    rt = np.maximum(rng.uniform(0.45, 0.65, (participants, 1, 1)) + _TRIAL_SD_S * varying, 0.1)
+    luck = rng.random(shape)
+
+    names = [f"simulated-{number + 1:02}" for number in range(participants)]
+    trials = pd.MultiIndex.from_product(
+        [names, evidence.images, range(1, repetitions + 1)],
+        names=["participant", "image", "repetition"],
+    ).to_frame(index=False)
+    trials["rt"] = np.where(luck < _MISS_RATE, np.nan, rt).ravel()
+    trials["correct"] = (luck >= _MISS_RATE + _ERROR_RATE).ravel()
+    name = (
+        getattr(model, "name", "a model") if not isinstance(model, str) else model.partition("@")[0]
+    )
+    origin = (
+        f"The participants were simulated, not people: {explained:.0%} of the variance in image "
+        f"difficulty came from the RTs of {name}, and noise was added for an expected lower "
+        f"ceiling of {ceiling:g}."
+    )
+    return Study(
+        trials.assign(simulated=True), stimuli, name=f"Simulated from {name}", origin=origin
+    )
+
+
+def simulate_demo() -> Study:
+    return simulate(DEMO_MODELS[0], "starter")
+
+
+def _model_rt(evidence: Evidence) -> FloatArray:
+    entropy = log_entropy(evidence.logits)
+    rts = summed_rts(entropy, np.quantile(entropy, np.linspace(0, 1, 101)))
+    rt = rts[rts.std(axis=1).argmax()]
+    if not rt.std():
+        raise InputError(
+            "This model takes equally long on every image, so there is nothing to simulate."
+        )
+    return (rt - rt.mean()) / rt.std()
+
+
+def _signal_share(ceiling: float, participants: int, repetitions: float) -> float:
+    """Return the share of a trial's variance that must be difficulty, for this lower ceiling.
+
+    With ρ that share in a cell's mean, ceiling² = ρ² / (ρ + (1 - ρ) / (participants - 1)).
+    """
+    k, c = 1 / (participants - 1), ceiling**2
+    rho = (c * (1 - k) + np.sqrt((c * (1 - k)) ** 2 + 4 * c * k)) / 2
+    return rho / (rho + repetitions * (1 - rho))
