@@ -1,13 +1,12 @@
 """What `compare` accepts as models, checked and labelled before any long work."""
 
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 
 from torch import nn
 
 from ..errors import InputError
 from .load import load_model
-from .names import parse_name
+from .names import parse_name, short_name
 from .network import Network
 
 Model = str | Network | nn.Module
@@ -22,7 +21,7 @@ def label_models(models: Models) -> dict[str, str | Network]:
         labelled = {str(label): _check(model) for label, model in models.items()}
     else:
         checked = [_check(model) for model in models]
-        labels = [_label(model) for model in checked]
+        labels = [m.name if isinstance(m, Network) else short_name(m) for m in checked]
         labelled = {}
         for short, model in zip(labels, checked, strict=True):
             label = model if labels.count(short) > 1 and isinstance(model, str) else short
@@ -42,11 +41,3 @@ def _check(model: Model) -> str | Network:
         parse_name(model)
         return model.strip()
     return model if isinstance(model, Network) else load_model(model)
-
-
-def _label(model: str | Network) -> str:
-    if isinstance(model, Network):
-        return model.name
-    # A file's folder says nothing to the reader of a report.
-    name, at, file = model.partition("@")
-    return name + at + Path(file).name

@@ -17,7 +17,7 @@ from ..downloads import fetch
 from ..errors import InputError
 from .bnet import ARCHITECTURES, BNet
 from .keras import load_keras
-from .names import Name, parse_name, weights_file
+from .names import Name, parse_name, short_name, weights_file
 from .network import Network
 from .preprocess import Transform, choose_preprocessing
 
@@ -48,9 +48,9 @@ def load_model(
         configuration needs one.
     """
     if isinstance(name_or_module, str):
-        name = name_or_module.strip()
+        name = short_name(name_or_module)
         with _seeded():
-            module, origin = _build(parse_name(name, weights))
+            module, origin = _build(parse_name(name_or_module, weights))
     elif isinstance(name_or_module, nn.Module):
         module, origin = name_or_module, "weights supplied by the user"
         name = getattr(module, "pretrained_cfg", {}).get("architecture") or type(module).__name__

@@ -71,6 +71,12 @@ def parse_name(text: str, weights: str | os.PathLike[str] | None = None) -> Name
     return Name(spelled.get(name.lower(), base), untrained, file)
 
 
+def short_name(text: str) -> str:
+    """Drop a weight file's folder, which says nothing to the reader of a report."""
+    name, at, file = text.strip().partition("@")
+    return name + at + Path(file).name
+
+
 def weights_file(path: str | os.PathLike[str] | None) -> Path | None:
     if path is None:
         return None

@@ -117,7 +117,8 @@ def _block_levels(module: nn.Module) -> list[set[str]]:
         siblings = Counter(type(child) for child in parent.children())
         for name, child in parent.named_children():
             repeated = isinstance(parent, containers) or siblings[type(child)] > 1
-            compound = any(True for _ in child.children()) and type(child) not in containers
+            weighted_parts = any("." in path for path, _ in child.named_parameters())
+            compound = weighted_parts and type(child) not in containers
             if is_block := repeated and compound:
                 levels.setdefault(level, set()).add(prefix + name)
             visit(child, f"{prefix}{name}.", level + is_block)

@@ -15,8 +15,7 @@ LARGEST_SIDE = 20_000  # the eigendecomposition then needs about 10 GB
 
 FloatArray = NDArray[np.float64]
 
-# Components with less than this share of the variance are float32's rounding error.
-_NULL = float(np.finfo(np.float32).eps)
+_EPSILON = float(np.finfo(np.float32).eps)
 
 
 def check_size(n_rows: int, n_features: int) -> None:
@@ -73,17 +72,21 @@ def _from_gram(gram: FloatArray, training: Indices, n_components: int) -> FloatA
     centred = gram[:, training]
     centred -= centred[training].mean(axis=0)
     centred -= centred.mean(axis=1, keepdims=True)
-    variances, vectors = _leading(centred[training], n_components)
+    # The products were summed in float32, so smaller eigenvalues are rounding error.
+    null = _EPSILON * np.trace(centred[training])
+    variances, vectors = _leading(centred[training], n_components, null)
     return centred @ (vectors / np.sqrt(variances))
 
 
 def _from_features(data: Float32Array, training: Indices, n_components: int) -> FloatArray:
     centred = data - data[training].mean(axis=0, dtype=np.float64)
     fitted = centred[training]
-    return centred @ _leading(fitted.T @ fitted, n_components)[1]
+    # Here only the activations themselves were rounded.
+    null = (4 * _EPSILON * float(np.linalg.norm(data[training]))) ** 2
+    return centred @ _leading(fitted.T @ fitted, n_components, null)[1]
 
 
-def _leading(matrix: FloatArray, n_components: int) -> tuple[FloatArray, FloatArray]:
+def _leading(matrix: FloatArray, n_components: int, null: float) -> tuple[FloatArray, FloatArray]:
     values, vectors = np.linalg.eigh(matrix)
-    keep = np.flatnonzero(values > _NULL * np.abs(values).sum())[::-1][:n_components]
+    keep = np.flatnonzero(values > null)[::-1][:n_components]
     return values[keep], vectors[:, keep]

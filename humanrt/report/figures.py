@@ -124,7 +124,7 @@ def _scores(result: Result, ax: Axes) -> None:
         Patch(color=_BAND, label="Noise ceiling"),
     ]
     if label := _mark_differences(result, ax, models):
-        key.append(Line2D([], [], marker="o", markersize=4, linestyle="", color=_INK, label=label))
+        key.append(Line2D([], [], marker="v", markersize=5, linestyle="", color=_INK, label=label))
     below = ScaledTranslation(0, -0.45, ax.figure.dpi_scale_trans)
     ax.legend(
         handles=key,
@@ -153,7 +153,7 @@ def _mark_differences(result: Result, ax: Axes, models: list[str]) -> str:
             "color": _INK,
         }
         ax.plot([1, 1], [row, max(beats[row])], linewidth=0.7, **look)
-        ax.plot([1], [row], "o", markersize=4.5, **look)
+        ax.plot([1], [row], "v", markersize=5, **look)
         ax.plot(
             np.ones(len(beats[row])), beats[row], "o", markersize=4, markerfacecolor="white", **look
         )

@@ -53,7 +53,9 @@ def lower_ceiling(people: People) -> FloatArray:
 
 def upper_ceiling(people: People) -> FloatArray:
     """Return each participant's r with the mean of all, themselves included."""
-    return pearson(mean_of_defined(people.centred), people.rt)
+    r = pearson(mean_of_defined(people.centred), people.rt)
+    # Someone who shares no images with the others would only be compared with themselves.
+    return np.where(np.isnan(lower_ceiling(people)), np.nan, r)
 
 
 def _standardise(a: FloatArray, b: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray]:

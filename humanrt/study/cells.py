@@ -51,7 +51,7 @@ def mean_rts(study: Study) -> Cells:
         keep &= ~applies
     used = trials[keep]
     rt = used.groupby(["participant", "image"])["rt"].mean().unstack()
-    items = _items(rt.columns.to_series().map(stimuli["group"]).fillna(""))
+    items = _items(stimuli["group"].reindex(rt.columns, fill_value=""))
 
     n_items = rt.notna().T.groupby(items).any().sum()
     usable = (n_items >= MIN_IMAGES) & (rt.max(axis=1) - rt.min(axis=1) > 1e-9)

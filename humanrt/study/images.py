@@ -20,7 +20,7 @@ def load_image(path: Path, background: Colour) -> Image.Image:
         raise InputError(f"The image {path} is missing.") from error
     except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
         raise InputError(f"The image {path} cannot be read: {error}") from error
-    if image.mode.startswith("I;16"):
+    if image.mode.startswith("I;16") or (image.mode, file.format) == ("I", "PPM"):
         # Pillow's own conversion clips at 255, which turns such an image white.
         image = Image.fromarray(np.round(np.asarray(image) / 257).astype(np.uint8))
     elif image.mode in ("I", "F"):

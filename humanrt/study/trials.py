@@ -10,8 +10,9 @@ COLUMNS = ("participant", "image", "rt", "correct")
 UNITS = {"s": 1.0, "ms": 1000.0}
 
 _MISSING = ("", "na", "n/a", "#n/a", "nan", "none", "null", ".", "-")
-_TRUTH = dict.fromkeys(("1", "1.0", "1,0", "true", "yes", "y", "t"), True)
-_TRUTH |= dict.fromkeys(("0", "0.0", "0,0", "false", "no", "n", "f"), False)
+# Not yes and no, or single letters: a column of those may hold the right answer, not correctness.
+_TRUTH = dict.fromkeys(("1", "1.0", "1,0", "true"), True)
+_TRUTH |= dict.fromkeys(("0", "0.0", "0,0", "false"), False)
 _PLAUSIBLE_MEDIAN_S = (0.05, 60.0)
 
 

@@ -1,0 +1,75 @@
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+
+import humanrt
+from humanrt.cli import main
+from humanrt.downloads import cache_folder
+from humanrt.networks.labels import label_models
+
+
+@pytest.fixture
+def run(monkeypatch, capsys, tmp_path):
+    """Run the command in an empty folder. Return its exit status or message, and its output."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["humanrt", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        return stopped.value.code, capsys.readouterr()
+
+    return run
+
+
+def test_the_demo_recovers_the_network_that_it_simulated_from(run, tmp_path):
+    (tmp_path / "humanrt-demo").mkdir()
+    status, output = run("demo")
+    assert status == 0
+    assert "20 simulated participants" in output.out
+    assert "resnet18 > resnet50, resnet18 > resnet18.random" in output.out
+    assert "resnet50: images" in output.err
+    result = humanrt.load_result("humanrt-demo-2")
+    assert result.ceiling.lower == pytest.approx(0.4, abs=0.05)
+    assert "124 separate training images" in result.methods
+    assert not any(cache_folder().iterdir())
+
+
+def test_a_failed_model_is_named_and_the_rest_are_saved(run, folder):
+    status, output = run(
+        "compare", "bl", "test_resnet.random", "--data", folder, "--seeds", 1, "--out", "out"
+    )
+    assert status.startswith("Error: bl failed")
+    assert "FAILED bl: Could not get bl.ecoset" in output.out
+    assert list(humanrt.load_result("out").scores.index) == ["test_resnet.random"]
+
+    status, output = run("compare", "test_resnet.random", "--data", folder, "--out", "out")
+    assert "--overwrite" in status
+    assert output.err == ""
+
+
+def test_where_selects_a_condition(run, folder):
+    for path in (folder / "trials").iterdir():
+        trials = pd.read_csv(path)
+        pd.concat([trials.assign(condition=n) for n in (1, 2)]).to_csv(path, index=False)
+    arguments = ("compare", "test_resnet.random", "--data", folder, "--seeds", 1)
+    assert "--where condition=" in run(*arguments)[0]
+    assert "COLUMN=VALUE" in run(*arguments, "--where", "condition")[0]
+    assert "80 not selected" in run(*arguments, "--where", "condition=2")[1].out
+
+
+def test_models_lists_only_names_that_compare_takes(run):
+    assert "bl.ecoset" in run("models")[1].out
+    for search in ("xception", "b*.random", "bl"):
+        found = run("models", search)[1].out.split()
+        assert len(label_models(found)) == len(found) > 1
+    assert "Closest to convnxt_tiny: convnext_tiny" in run("models", "convnxt_tiny")[0]
+
+
+def test_a_mistake_gives_one_message_and_no_traceback(tmp_path):
+    command = [sys.executable, "-m", "humanrt", "compare", "resnet5O"]
+    done = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path)
+    assert (done.returncode, done.stdout, done.stderr.count("\n")) == (1, "", 1)
+    assert "resnet50" in done.stderr

@@ -1,0 +1,65 @@
+import os
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import matplotlib as mpl
+import pytest
+from hypothesis import settings
+
+from tests.helpers import write_study
+
+mpl.use("Agg")
+settings.register_profile("quick", max_examples=30, derandomize=True, deadline=None, database=None)
+settings.load_profile("quick")
+
+SHARED = Path(__file__).parents[2] / "shared"
+
+
+@pytest.fixture(autouse=True)
+def _own_cache_and_empty_mirror(tmp_path_factory, monkeypatch):
+    """No test uses the developer's cache, or asks a publisher's host for anything."""
+    monkeypatch.setenv("HUMANRT_CACHE", str(tmp_path_factory.mktemp("cache")))
+    monkeypatch.setenv("HUMANRT_MIRROR", str(tmp_path_factory.mktemp("mirror")))
+
+
+@pytest.fixture
+def shared():
+    if not SHARED.is_dir():
+        reason = "needs the reference data in ../shared, which is not part of the repository"
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+    return SHARED
+
+
+@pytest.fixture
+def mirror(shared, monkeypatch):
+    monkeypatch.setenv("HUMANRT_MIRROR", str(shared / "mirror"))
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return write_study(tmp_path / "study")
+
+
+class Server(SimpleHTTPRequestHandler):
+    def log_message(self, *_):
+        self.server.requests.append(self.path)
+
+    def copyfile(self, source, target):
+        content = source.read()
+        target.write(content[: len(content) // 2] if self.server.cut_short else content)
+
+
+@pytest.fixture
+def server(tmp_path, monkeypatch):
+    """A mirror on loopback, which serves the folder `server.root`."""
+    root = tmp_path / "served"
+    root.mkdir()
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Server, directory=root)) as http:
+        http.root, http.requests, http.cut_short = root, [], False
+        monkeypatch.setenv("HUMANRT_MIRROR", f"http://127.0.0.1:{http.server_port}/")
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        threading.Thread(target=http.serve_forever, args=(0.01,), daemon=True).start()
+        yield http
+        http.shutdown()

@@ -1,0 +1,170 @@
+import json
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib import pyplot
+from matplotlib.figure import Figure
+
+import humanrt
+from humanrt import Evidence, InputError, load_result, score
+from humanrt.report import figures, page
+from tests.helpers import names, scored_study
+
+AWKWARD = ["=SUM(A1)", "../../up", "<b>bold</b>", r"_$\nope$", "007"]
+
+
+@pytest.fixture(scope="module")
+def saved(tmp_path_factory):
+    """Simulated participants, and names that mean something to spreadsheets, paths and pages."""
+    labels = [AWKWARD[0], AWKWARD[3]] * 12
+    logits = scored_study()[1]["a"].logits
+    models = {
+        name: Evidence(np.roll(logits, n, 1), names(24), labels=labels)
+        for n, name in enumerate(AWKWARD)
+    }
+    study = humanrt.simulate(models["007"], participants=8, ceiling=0.7)
+    result = score(models | {"flat": pd.Series(1.0, names(24))}, study)
+    folder = tmp_path_factory.mktemp("saved") / "out"
+    result.save(folder)
+    return result, folder
+
+
+@pytest.fixture
+def plain():
+    study, models = scored_study()
+    return score(models, study)
+
+
+def test_a_result_comes_back_whole_even_after_a_spreadsheet_rewrote_a_table(saved):
+    result, folder = saved
+    original = (folder / "scores.csv").read_bytes()
+    (folder / "scores.csv").write_text("model;r\n7;0,4")
+    loaded = load_result(folder)
+    (folder / "scores.csv").write_bytes(original)
+    for name, table in result.tables.items():
+        pd.testing.assert_frame_equal(loaded.tables[name], table, check_exact=True)
+    assert (repr(loaded), loaded.methods, loaded.ceiling) == (
+        repr(result),
+        result.methods,
+        result.ceiling,
+    )
+    for name, evidence in result.evidence.items():
+        np.testing.assert_equal(vars(loaded.evidence[name]), vars(evidence))
+
+
+def test_the_manifest_is_strict_json_with_a_version(saved):
+    result, folder = saved
+    manifest = json.loads((folder / "result.json").read_text(), parse_constant=pytest.fail)
+    assert (manifest["format"], manifest["ceiling"]) == (1, result.ceiling._asdict())
+    assert len([name for name in manifest["files"] if name.endswith((".png", ".pdf"))]) == 8
+
+
+def test_names_stay_text_in_spreadsheets_paths_and_pages(saved):
+    result, folder = saved
+    for path in folder.glob("*.csv"):
+        assert not re.search(r'(^|,)"?=', path.read_text(), re.MULTILINE), path
+    assert pd.read_csv(folder / "scores.csv")["model"][0] == "'=SUM(A1)"
+    assert list(folder.parent.iterdir()) == [folder]
+    assert len(list(folder.glob("evidence/*.npz"))) == 5
+    for html in ((folder / "report.html").read_text(), result._repr_html_()):
+        assert "<b>" not in html
+        assert "&lt;b&gt;bold" in html
+
+
+def test_the_report_needs_no_other_file(saved):
+    html = (saved[1] / "report.html").read_text()
+    assert set(re.findall(r'(?:src|href)="(.{5})', html)) == {"data:"}
+    assert html.count("data:image/png") == 4
+
+
+def test_every_table_figure_and_page_of_simulated_people_says_so(saved):
+    result, folder = saved
+    for path in folder.glob("*.csv"):
+        assert path.read_text().splitlines()[0].endswith(",simulated"), path
+    for table in result.tables.values():
+        assert "simulated" in table.head().to_string()
+    with figures.style():
+        for _, figure in figures.all_figures(result):
+            assert "Simulated" in figure.get_suptitle() + figure.axes[0].get_title("left")
+    html = (folder / "report.html").read_text()
+    assert html.count("<table") == html.count("<caption>Simulated participants")
+    assert "8 simulated participants" in repr(result)
+    assert "simulated, not people" in result.methods
+
+
+def test_nothing_says_simulated_of_other_data(plain):
+    assert "simulated" not in (repr(plain) + page.render_summary(plain) + plain.methods).lower()
+
+
+@pytest.mark.parametrize("plot", ["plot", "plot_images", "plot_predictions", "plot_readouts"])
+def test_plots_draw_on_the_axes_given_and_change_no_style(saved, plot):
+    before, ax = dict(pyplot.rcParams), Figure().subplots()
+    assert getattr(saved[0], plot)(ax=ax) is ax
+    ax.figure.draw_without_rendering()
+    assert "Simulated" in ax.get_title("left")
+    assert (dict(pyplot.rcParams), pyplot.get_fignums()) == (before, [])
+
+
+def test_the_main_figure_shows_the_tables_numbers(plain):
+    ax = plain.plot()
+    pyplot.close(ax.figure)
+    scores = plain.scores.loc[[label.get_text() for label in ax.get_yticklabels()[1:]]]
+    dots, intervals = ax.collections
+    assert len(dots.get_offsets()) == 6 * 3
+    np.testing.assert_allclose(
+        np.array(intervals.get_segments())[..., 0], scores[["ci_low", "ci_high"]]
+    )
+    np.testing.assert_allclose(ax.lines[1].get_xdata(), scores["r"])
+    assert scores["r"].is_monotonic_decreasing
+
+
+def test_an_earlier_result_is_replaced_only_when_told_and_other_files_stay(
+    plain, tmp_path, monkeypatch
+):
+    plain.save(tmp_path)
+    (tmp_path / "notes.txt").write_text("mine")
+    other = score({"c": pd.Series(np.arange(24), names(24))}, scored_study()[0])
+    with pytest.raises(InputError, match="already holds a result"):
+        other.save(tmp_path)
+    with monkeypatch.context() as patch:
+        patch.setattr(page, "render_page", lambda *_: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            other.save(tmp_path, overwrite=True)
+    assert list(load_result(tmp_path).evidence) == ["a", "b"]
+
+    other.save(tmp_path, overwrite=True)
+    left = {path.relative_to(tmp_path).as_posix() for path in tmp_path.rglob("*") if path.is_file()}
+    assert left == {
+        "result.json",
+        "notes.txt",
+        *json.loads((tmp_path / "result.json").read_text())["files"],
+    }
+    assert repr(load_result(tmp_path)) == repr(other)
+
+
+@pytest.mark.parametrize("name", ["participants.csv", "result.json", "figures"])
+def test_a_users_file_with_one_of_our_names_is_never_replaced(plain, tmp_path, name):
+    (tmp_path / name).write_text("mine")
+    with pytest.raises(InputError, match=name):
+        plain.save(tmp_path, overwrite=True)
+    assert (tmp_path / name).read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("toml", "asked", "shown"),
+    [
+        ("", None, False),
+        ("", True, True),
+        ("share_images = true", None, True),
+        ("share_images = true", False, False),
+    ],
+)
+def test_images_are_in_the_report_only_if_they_may_be_passed_on(folder, toml, asked, shown):
+    (folder / "study.toml").write_text(toml)
+    result = score({"a": pd.Series(np.arange(20), names(20))}, folder)
+    html = page.render_page(result, dict.fromkeys(["scores", "images", "predictions"], b""), asked)
+    assert ("data:image/jpeg" in html) == shown
+    fastest_for_a = html.split("<tr><td>a</td>")[1].split("</ol>")[0]
+    assert re.findall(r"\d{3}\.png", fastest_for_a) == names(5)

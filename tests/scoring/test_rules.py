@@ -1,0 +1,129 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import special, stats
+
+from humanrt.scoring import thresholds
+from humanrt.scoring.correlation import pearson
+from humanrt.scoring.entropy import balanced_accuracy, log_entropy, log_odds
+from humanrt.scoring.people import People
+from humanrt.scoring.rules import apply_rules, label_only
+from tests.helpers import random_logits, random_rts
+from tests.scoring import slow
+
+seeds = st.integers(0, 10_000)
+
+
+@pytest.mark.parametrize("grouped", [False, True])
+@pytest.mark.parametrize("missing", [0, 0.3, 0.65])
+def test_running_sums_match_nested_loops(missing, grouped, monkeypatch):
+    monkeypatch.setattr(thresholds, "_BLOCK", 1)  # several blocks of thresholds
+    rng = np.random.default_rng(1)
+    rt, logits = random_rts(rng, 4, 14, missing), random_logits(rng, 14)
+    items = rng.permutation(14) // 2 if grouped else np.arange(14)
+    fast = apply_rules(logits, None, People(rt, items))
+    np.testing.assert_allclose(fast["threshold-paper"].rt, slow.threshold_paper(logits, rt, items))
+    np.testing.assert_allclose(fast["threshold"].rt, slow.threshold(logits, rt, items), atol=1e-9)
+
+
+def test_tied_logits_match_nested_loops():
+    rng = np.random.default_rng(2)
+    rt, logits = random_rts(rng, 3, 12), random_logits(rng, 12).round()
+    fast = apply_rules(logits, None, People(rt))["threshold-paper"].rt
+    np.testing.assert_allclose(fast, slow.threshold_paper(logits, rt, np.arange(12)))
+
+
+def test_each_reported_threshold_gives_its_prediction():
+    rng = np.random.default_rng(3)
+    logits = random_logits(rng, 12)
+    found = apply_rules(logits, None, People(random_rts(rng, 3, 12)))["threshold-paper"]
+    for (s, i), threshold in np.ndenumerate(found.log_thresholds):
+        assert slow.model_rts(log_entropy(logits), threshold)[i] == found.rt[s, i]
+
+
+def fitted_predictions(logits, rt, items=None):
+    people = People(rt, items)
+    rules = apply_rules(logits, None, people)
+    labels = np.arange(rt.shape[1]) % 2
+    return np.array(
+        [rules["threshold"].rt, rules["threshold-paper"].rt, label_only(labels, people)]
+    )
+
+
+@given(seeds, st.integers(0, 4))
+def test_a_participants_own_rts_never_change_their_predictions(seed, s):
+    rng = np.random.default_rng(seed)
+    rt, logits = random_rts(rng, 5, 20), random_logits(rng, 20)
+    before = fitted_predictions(logits, rt)
+    rt[s] = rng.uniform(0.2, 3, 20)
+    np.testing.assert_allclose(fitted_predictions(logits, rt)[:, s], before[:, s], atol=1e-9)
+
+
+@given(seeds, st.integers(0, 19), st.sampled_from([1, 2]))
+def test_an_images_own_rts_and_its_groups_never_change_its_predictions(seed, i, group_size):
+    rng = np.random.default_rng(seed)
+    rt, logits, items = random_rts(rng, 5, 20), random_logits(rng, 20), np.arange(20) // group_size
+    before = fitted_predictions(logits, rt, items)
+    rt[:, items == items[i]] = rng.uniform(0.2, 3, (5, group_size))
+    np.testing.assert_allclose(
+        fitted_predictions(logits, rt, items)[..., i], before[..., i], atol=1e-9
+    )
+
+
+@given(seeds)
+def test_a_slow_participant_does_not_make_their_images_look_hard(seed):
+    rng = np.random.default_rng(seed)
+    rt, logits = random_rts(rng, 5, 20, missing=0.4), random_logits(rng, 20)
+    slower = rt + rng.uniform(0, 5, (5, 1))
+    np.testing.assert_allclose(
+        fitted_predictions(logits, slower), fitted_predictions(logits, rt), atol=1e-8
+    )
+
+
+def test_saturated_probabilities_change_no_threshold_rule():
+    rng = np.random.default_rng(4)
+    rt, logits = random_rts(rng, 4, 20), random_logits(rng, 20)
+    np.testing.assert_allclose(fitted_predictions(1e4 * logits, rt), fitted_predictions(logits, rt))
+
+
+def test_a_perfect_fit_over_many_images_does_not_overflow():
+    logits = random_logits(np.random.default_rng(5), 400, seeds=1)
+    entropies = slow.entropy(logits)
+    rt = np.tile(slow.model_rts(entropies, np.quantile(entropies, 0.5025)), (3, 1))
+    assert pearson(apply_rules(logits, None, People(rt))["threshold"].rt, rt).min() > 0.999
+
+
+@given(seeds, st.integers(2, 6))
+def test_entropy_and_log_odds_match_scipy(seed, n_classes):
+    rng = np.random.default_rng(seed)
+    logits, targets = 3 * rng.normal(size=(2, 5, 3, n_classes)), rng.integers(n_classes, size=5)
+    p = special.softmax(logits, axis=-1)
+    np.testing.assert_allclose(np.exp(log_entropy(logits)), stats.entropy(p, axis=-1), atol=1e-12)
+    true = np.stack([p[:, image, :, target] for image, target in enumerate(targets)], axis=1)
+    np.testing.assert_allclose(log_odds(logits, targets), special.logit(true), atol=1e-6)
+
+
+def test_area_and_distance_are_sums_over_steps():
+    rng = np.random.default_rng(6)
+    logits, targets = random_logits(rng, 10), np.arange(10) % 2
+    rules = apply_rules(logits, targets, People(random_rts(rng, 3, 10)))
+    np.testing.assert_allclose(rules["area"].rt[1], slow.entropy(logits).sum(axis=2).mean(axis=0))
+    towards_truth = np.where(targets[:, None] == 1, logits, -logits)
+    np.testing.assert_allclose(rules["distance"].rt[1], -towards_truth.sum(axis=2).mean(axis=0))
+
+
+def test_accuracy_is_balanced_and_a_tie_is_a_guess():
+    always_one_then_silent = np.tile([5.0, 0.0], (1, 10, 1))
+    targets = np.array([1] * 9 + [0])
+    assert balanced_accuracy(always_one_then_silent, targets).tolist() == [0.5, 0.5]
+    assert balanced_accuracy((2.0 * targets - 1)[None, :, None], targets).tolist() == [1]
+
+
+def test_the_label_control_matches_nested_loops():
+    rng = np.random.default_rng(7)
+    rt, labels = random_rts(rng, 4, 18, missing=0.2), np.arange(18) % 3
+    fast = label_only(labels, People(rt))
+    for s, i, training, target in slow.folds(rt, np.arange(18)):
+        expected = target[training & (labels == labels[i])].mean() - target[training].mean()
+        assert fast[s, i] == pytest.approx(expected)

@@ -1,0 +1,100 @@
+import re
+import shutil
+
+import pandas as pd
+import pytest
+
+from humanrt import InputError, load_study
+
+SAME = {
+    "bom and crlf": lambda text: "\ufeff" + text.replace("\n", "\r\n"),
+    "old mac line ends": lambda text: text.replace("\n", "\r"),
+    "semicolons and decimal commas": lambda text: re.sub(r"\.(\d)", r",\1", text.replace(",", ";")),
+    "tabs": lambda text: text.replace(",", "\t"),
+    "title and empty rows": lambda text: "My study, 2024\n\n" + text.replace("\n", "\n,\n\n"),
+    "header in capitals": lambda text: text.split("\n")[0].upper() + text[text.index("\n") :],
+    "spaces": lambda text: text.replace(",", " , "),
+    "quotes": lambda text: re.sub(r"[^,\n]+", r'"\g<0>"', text),
+    "empty last columns": lambda text: text.replace("\n", ",,\n"),
+}
+
+
+@pytest.mark.parametrize("respell", SAME.values(), ids=SAME)
+def test_files_as_people_save_them_read_the_same(folder, respell):
+    clean = load_study(folder)
+    for path in folder.rglob("*.csv"):
+        path.write_bytes(respell(path.read_text()).encode())
+    pd.testing.assert_frame_equal(load_study(folder).trials, clean.trials)
+    pd.testing.assert_frame_equal(load_study(folder).stimuli.table, clean.stimuli.table)
+
+
+def test_names_stay_text_and_an_rt_of_zero_is_no_response(folder):
+    (folder / "study.toml").write_text('unit = "ms"\nbackground = "white"')
+    shutil.rmtree(folder / "trials")
+    (folder / "trials").mkdir()
+    (folder / "trials" / "a.csv").write_text(
+        "participant,image,rt,correct\n007,000.png,512,1\nNA,001.png,0,1\nNA,002.png,None,\n"
+    )
+    (folder / "trials" / "._a.csv").write_bytes(b"\0\5\26\7")
+    study = load_study(folder)
+    assert study.trials["participant"].tolist() == ["007", "NA", "NA"]
+    assert study.trials["rt"].fillna(-1).tolist() == [0.512, -1, -1]
+    assert study.stimuli.background == (255, 255, 255)
+
+
+HEADER = b"participant,image,rt,correct\n"
+
+
+@pytest.mark.parametrize(
+    ("file", "content", "message"),
+    [
+        (
+            "trials/x.csv",
+            HEADER + b"x,000.png,0.5,1\n\nx,001.png,slow,1\n",
+            r"x\.csv, line 4: rt is 'slow'",
+        ),
+        ("trials/x.csv", HEADER + b"x,000.png,0,5,1\n", "line 2, has 5 cells"),
+        ("trials/x.csv", HEADER + b'x,"000.png,0.5,1\nx,001.png,0.5,1\n', "unexpected end"),
+        ("trials/x.csv", HEADER + b"x,000.PNG,0.5,1\n", r"Closest to 000\.PNG: 000\.png"),
+        ("trials/x.csv", HEADER + b"x,000.png,500,1\n", r"x\.csv is 500 s"),
+        ("trials/x.csv", HEADER + b"Ren\xe9,000.png,0.5,1\n", "CSV UTF-8"),
+        ("trials/x.csv", b"subject,image,rt,correct\n", "no column participant"),
+        (
+            "trials/x.csv",
+            b"participant,image,rt,RT,correct\nx,000.png,1,2,1",
+            "more than one column called rt",
+        ),
+        ("trials/x.csv", b"", "no column participant"),
+        ("trials/x.xlsx", b"PK", r"holds x\.xlsx"),
+        ("study.toml", b"backgruond = 0", "Closest to backgruond: background"),
+        ("study.toml", b"background = 0.5", "background must be"),
+        ("study.toml", b"unit = ms", "not valid TOML"),
+        ("study.toml", b'share_images = "no"', "true or false"),
+        ("study.toml", b"format = 2", "format 2"),
+    ],
+)
+def test_a_file_that_could_be_misread_is_refused_with_the_cause(folder, file, content, message):
+    (folder / file).write_bytes(content)
+    with pytest.raises(InputError, match=message):
+        load_study(folder)
+
+
+def test_a_copied_trial_file_is_caught(folder):
+    shutil.copy(folder / "trials" / "p0.csv", folder / "trials" / "p0 (1).csv")
+    with pytest.raises(InputError, match="hold the same trials"):
+        load_study(folder)
+
+
+def test_a_missing_image_is_named(folder):
+    (folder / "images" / "003.png").unlink()
+    with pytest.raises(InputError, match=r"lacks: 003\.png"):
+        load_study(folder)
+
+
+def test_a_name_that_is_also_a_study_folder_is_not_guessed(folder, monkeypatch):
+    monkeypatch.chdir(folder.rename(folder.with_name("demo")).parent)
+    with pytest.raises(InputError, match=r"Write \./demo"):
+        load_study("demo")
+    assert not load_study("./demo").simulated
+    with pytest.raises(InputError, match="Closest to delorme: delorme2004"):
+        load_study("delorme")

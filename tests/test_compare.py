@@ -1,0 +1,129 @@
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from multiprocessing import get_context
+
+import numpy as np
+import pandas as pd
+import pytest
+from torch import nn
+
+import humanrt
+from humanrt import InputError, compare
+from humanrt.networks import load
+from tests.helpers import SmallRecurrent, names, network, random_logits, small_cnn
+
+
+def broken():
+    return network(nn.Sequential(nn.Linear(5, 5)))
+
+
+@pytest.mark.usefixtures("mirror")
+def test_resnet18_lands_near_the_reference_figures_on_delorme2004():
+    result = compare("resnet18")
+    r = result.rules.loc["resnet18"]
+    assert r[["threshold", "area", "distance"]].tolist() == pytest.approx(
+        [0.11, 0.19, 0.20], abs=0.03
+    )
+    assert 0.04 <= r["threshold-paper"] <= 0.15
+    assert result.readouts["accuracy"].max() == pytest.approx(0.94, abs=0.02)
+    for fact in (
+        "14 participants",
+        "249 images",
+        "3,234 of 6,999",
+        "resnet18.a1_in1k",
+        "RGB 0, 0, 0",
+    ):
+        assert fact in result.methods
+
+
+def test_compare_is_read_out_then_score_and_its_methods_describe_the_run(folder):
+    models = {"cnn": network(small_cnn()), "rnn": network(SmallRecurrent())}
+    result = compare(models, folder, rule="area", seeds=2, random_state=3)
+    evidence = {n: humanrt.read_out(m, folder, seeds=2, random_state=3) for n, m in models.items()}
+    pd.testing.assert_frame_equal(
+        humanrt.score(evidence, folder, rule="area").scores, result.scores
+    )
+    for fact in (
+        "4 participants",
+        "2 seeds",
+        "5 stratified folds",
+        "For rnn, all steps shared",
+        "summed over steps",
+    ):
+        assert fact in result.methods
+    assert "threshold" not in result.methods
+
+    evidence["cnn"] = humanrt.read_out(models["cnn"], folder, seeds=1)
+    mixed = humanrt.score(evidence | {"given": pd.Series(range(20), names(20))}, folder).methods
+    assert all(
+        fact in mixed for fact in ("For cnn, each", "1 seed)", "2 seeds)", "For given, predicted")
+    )
+
+
+def test_when_one_model_fails_the_others_are_kept(folder):
+    result = compare({"bad": broken(), "good": network(small_cnn()), "bl": "bl"}, folder, seeds=1)
+    assert list(result.scores.index) == ["good"]
+    assert result.failures["bad"].startswith("RuntimeError")
+    assert "Could not get bl.ecoset" in result.failures["bl"]
+    assert "FAILED bad" in repr(result)
+    with pytest.raises(InputError, match="Every model failed"):
+        compare({"one": broken(), "two": broken()}, folder)
+
+
+@pytest.mark.parametrize(
+    "pool",
+    [ThreadPoolExecutor, lambda n: ProcessPoolExecutor(n, get_context("spawn"))],
+    ids=["threads", "processes"],
+)
+def test_an_executor_gives_the_same_result(folder, pool):
+    models = {"cnn": network(small_cnn()), "bad": broken(), "rnn": network(SmallRecurrent())}
+    with pool(2) as executor:
+        result = compare(models, folder, seeds=1, executor=executor)
+    pd.testing.assert_frame_equal(result.scores, compare(models, folder, seeds=1).scores, atol=1e-4)
+    assert list(result.failures) == ["bad"]
+
+
+@pytest.mark.parametrize(
+    ("spoil", "options", "message"),
+    [
+        (None, {"models": ["resnet18", "resnet81"]}, "no model 'resnet81'"),
+        (None, {"models": []}, "at least one model"),
+        (None, {"rule": "treshold"}, "Closest to treshold: threshold"),
+        (None, {"seeds": 0}, "seeds must be"),
+        (None, {"random_state": None}, "random_state must be"),
+        (None, {"device": "gpu"}, "device 'gpu'"),
+        (
+            lambda f: (f / "images/019.png").write_text("not a picture"),
+            {},
+            r"019\.png cannot be read",
+        ),
+        (
+            lambda f: [(f / f"trials/p{n}.csv").unlink() for n in (0, 1)],
+            {},
+            "at least 3 participants",
+        ),
+    ],
+)
+def test_bad_input_stops_before_any_network_is_built(folder, spoil, options, message, monkeypatch):
+    monkeypatch.setattr(load, "_build", lambda _: pytest.fail("a network was built"))
+    if spoil:
+        spoil(folder)
+    with pytest.raises(InputError, match=message):
+        compare(**{"models": ["resnet18", "resnet50"], "data": folder} | options)
+
+
+@pytest.mark.parametrize(("participants", "repetitions", "ceiling"), [(20, 6, 0.4), (5, 1, 0.6)])
+def test_simulated_participants_have_the_ceiling_asked_for(participants, repetitions, ceiling):
+    model = humanrt.Evidence(random_logits(np.random.default_rng(0), 1000, 1, 3), names(1000))
+    study = humanrt.simulate(
+        model, participants=participants, repetitions=repetitions, ceiling=ceiling
+    )
+    assert len(study.trials) == participants * repetitions * 1000
+    assert humanrt.Study(study.trials).simulated
+    assert humanrt.score({"model": model}, study).ceiling.lower == pytest.approx(ceiling, abs=0.03)
+
+
+def test_simulation_is_reproducible_and_uses_other_readout_seeds(folder):
+    model = network(small_cnn())
+    study = humanrt.simulate(model, folder)
+    pd.testing.assert_frame_equal(humanrt.simulate(model, folder).trials, study.trials)
+    assert not humanrt.simulate(humanrt.read_out(model, folder)).trials.equals(study.trials)
