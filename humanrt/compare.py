@@ -43,7 +43,7 @@ def compare(
     device : `"auto"` (CUDA if there is one), or a torch device.
     executor : runs the models, such as a `concurrent.futures.ProcessPoolExecutor`.
 
-    A model that fails is named in `result.failures`. If all do, the error is raised.
+    A model that fails is named in `result.failures`. If all do, that is an error.
     """
     from .networks.labels import label_models
     from .readout import Reader
@@ -64,10 +64,10 @@ def compare(
         try:
             evidence[label] = job()
         except Exception as error:
-            if len(jobs) == 1:
-                raise
             kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
             failures[label] = f"{kind}{error}"
+            if len(jobs) == 1:
+                raise InputError(f"{label} failed. {failures[label]}") from error
     if not evidence:
         raise InputError("\n".join(["Every model failed.", *map(": ".join, failures.items())]))
     return build_result(evidence, study, rule, random_state, failures)

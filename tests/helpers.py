@@ -92,7 +92,7 @@ class SmallRecurrent(nn.Module):
         self.delay, self.up, self.across = delay, nn.Linear(3, 6), nn.Linear(6, 6)
 
     def steps(self, x):
-        state = torch.zeros(len(x), 6)
+        state = x.new_zeros(len(x), 6)
         for step in range(self.delay + 3):
             if step >= self.delay:
                 state += 20 * self.up(x.mean(dim=(2, 3)) - 0.4) + self.across(state.tanh())

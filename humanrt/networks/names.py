@@ -46,6 +46,7 @@ def parse_name(text: str, weights: str | os.PathLike[str] | None = None) -> Name
     file = weights_file(after if at else weights)
     published = not untrained and file is None
 
+    name = timm.models.get_deprecated_models().get(name.lower()) or name
     base, _, tag = name.lower().partition(".")
     if (member := base.replace("_", "-")) in ARCHITECTURES:
         if not (member == "bl" and tag in ("", "ecoset") if published else not tag):

@@ -1,8 +1,8 @@
 """Choosing readout layers: evenly spaced in FLOPs, among the kinds in the paper's Table 4."""
 
-from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -13,12 +13,16 @@ from ..errors import InputError
 
 @dataclass(frozen=True)
 class Tap:
-    """A tensor in the forward pass, with the FLOPs per image spent up to it."""
+    """A tensor in the forward pass, with the FLOPs per image spent up to it.
+
+    It is on the trunk if nothing bypasses it, as a shortcut bypasses a residual branch.
+    """
 
     name: str
     kind: str
     flops: float
     shape: tuple[int, ...]
+    on_trunk: bool
 
     @property
     def place(self) -> str:
@@ -67,34 +71,51 @@ def named_taps(taps: Sequence[Tap], names: Sequence[str]) -> list[Tap]:
 
 
 def spaced_taps(taps: Sequence[Tap], module: nn.Module, n_readouts: int) -> list[Tap]:
-    """Return the last candidate, and those nearest to equal shares of its FLOPs."""
-    candidates = _candidates(taps, module, n_readouts)
-    if len(candidates) <= n_readouts:
-        return candidates
-    flops = np.array([tap.flops for tap in candidates])
-    shares = np.arange(1, n_readouts) / n_readouts
-    _, chosen = linear_sum_assignment((flops[:-1] / flops[-1] - shares[:, None]) ** 2)
-    return [candidates[index] for index in (*sorted(chosen), -1)]
+    """Place readouts among the best kind of candidates that can space them evenly."""
+    shares = np.arange(1, n_readouts + 1) / n_readouts
+    kinds = [_distinct(kind) for kind in _kinds_of_candidate(taps, module) if kind]
+    placements = []
+    for candidates in kinds:
+        flops = np.array([tap.flops for tap in candidates])
+        distance = np.abs(flops / max(kind[-1].flops for kind in kinds) - shares[:, None])
+        chosen = [*sorted(linear_sum_assignment(distance[:-1, :-1] ** 2)[1]), -1]
+        placed = [candidates[index] for index in chosen]
+        worst = distance[:, chosen].min(axis=1).max()
+        # Anything within one share of its place is even enough, and then the earlier kind wins.
+        placements.append(((-len(placed), max(worst, 1 / n_readouts)), placed))
+    return min(placements, key=itemgetter(0))[1] if placements else []
 
 
-def _candidates(taps: Sequence[Tap], module: nn.Module, n_readouts: int) -> list[Tap]:
-    idle = {
-        path for path, part in module.named_modules() if isinstance(part, nn.Identity | nn.Dropout)
-    }
-    taps = [tap for tap in taps if tap.place not in idle]
+def _kinds_of_candidate(taps: Sequence[Tap], module: nn.Module) -> list[list[Tap]]:
+    """Return sets of candidates, the most suitable first."""
+    parts = dict(module.named_modules())
+    only_passes_on = (nn.Identity, nn.Dropout, nn.Sequential)
+    taps = [tap for tap in taps if tap.flops and type(parts.get(tap.place)) not in only_passes_on]
     allowed = _TABLE_4.get(type(module).__name__)
-    if allowed and (chosen := _distinct([tap for tap in taps if allowed(tap)])):
-        return chosen
-    blocks: set[str] = set()
-    for level in _block_levels(module):
-        blocks |= level
-        chosen = _distinct([tap for tap in taps if tap.place in blocks])
-        if len(chosen) >= n_readouts:
-            return chosen
-    if blocks and any("Attention" in type(part).__name__ for part in module.modules()):
-        return _distinct([tap for tap in taps if tap.place in blocks])
-    chosen = _distinct([tap for tap in taps if tap.place in blocks or _activation(tap)])
-    return chosen or _distinct(taps)
+    if allowed and (listed := [tap for tap in taps if allowed(tap)]):
+        return [listed]
+
+    def is_block(tap: Tap) -> bool:
+        part = parts.get(tap.place)
+        if part is None or tap.pooled:
+            return False
+        return any("." in name for name, _ in part.named_parameters())
+
+    blocks = [tap for tap in taps if is_block(tap)]
+    either = [tap for tap in taps if is_block(tap) or _activation(tap)]
+    if not either:
+        return [taps]
+    lists = nn.Sequential | nn.ModuleList
+    repeated = [tap for tap in blocks if isinstance(parts[tap.place.rpartition(".")[0]], lists)]
+    if repeated and any("Attention" in type(part).__name__ for part in parts.values()):
+        within = tuple(tap.place for tap in repeated)
+        inner = [tap for tap in blocks if tap.place.startswith(within)]
+        return [_on_trunk(repeated), _on_trunk(inner), repeated]
+    return [_on_trunk(either), either]
+
+
+def _on_trunk(taps: Sequence[Tap]) -> list[Tap]:
+    return [tap for tap in taps if tap.on_trunk]
 
 
 def _distinct(taps: Sequence[Tap]) -> list[Tap]:
@@ -102,26 +123,6 @@ def _distinct(taps: Sequence[Tap]) -> list[Tap]:
     last_map = max((index for index, tap in enumerate(taps) if not tap.pooled), default=-1)
     by_flops: dict[float, Tap] = {}
     for index, tap in enumerate(taps):
-        in_head = index > last_map and by_flops.get(tap.flops, tap).pooled
-        if tap.flops > 0 and (in_head or not tap.pooled):
+        if not tap.pooled or (index > last_map and by_flops.get(tap.flops, tap).pooled):
             by_flops[tap.flops] = tap
     return list(by_flops.values())
-
-
-def _block_levels(module: nn.Module) -> list[set[str]]:
-    """Return the paths of a network's repeated units, outermost first: stages, then blocks."""
-    levels: dict[int, set[str]] = {}
-
-    def visit(parent: nn.Module, prefix: str, level: int) -> None:
-        containers = (nn.Sequential, nn.ModuleList)
-        siblings = Counter(type(child) for child in parent.children())
-        for name, child in parent.named_children():
-            repeated = isinstance(parent, containers) or siblings[type(child)] > 1
-            weighted_parts = any("." in path for path, _ in child.named_parameters())
-            compound = weighted_parts and type(child) not in containers
-            if is_block := repeated and compound:
-                levels.setdefault(level, set()).add(prefix + name)
-            visit(child, f"{prefix}{name}.", level + is_block)
-
-    visit(module, "", 0)
-    return [levels[level] for level in sorted(levels)]

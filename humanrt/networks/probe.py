@@ -12,6 +12,7 @@ from torch import Tensor
 from torch.utils.flop_counter import FlopCounterMode
 
 from ..errors import InputError
+from .dataflow import Dataflow
 from .network import Network
 from .placement import Tap, named_taps, spaced_taps
 from .taps import Listener, run_layers, run_steps
@@ -120,17 +121,17 @@ class Probe:
             raise InputError(f"{self._name} must run the same layers and steps for every image.")
 
     def _trace(self, images: Tensor) -> list[Tap]:
-        taps = []
+        images, seen = images.to(self._device), []
         attention = {torch.ops.aten._scaled_dot_product_flash_attention_for_cpu: _attention_flops}
-        with FlopCounterMode(display=False, custom_mapping=attention) as counter:
+        counter = FlopCounterMode(display=False, custom_mapping=attention)
+        with counter, Dataflow(images) as flow:
 
             def note(name: str, kind: str, tensor: Tensor) -> None:
-                taps.append(
-                    Tap(name, kind, counter.get_total_flops() / len(images), tuple(tensor.shape))
-                )
+                flops = counter.get_total_flops() / len(images)
+                seen.append(((name, kind, flops, tuple(tensor.shape)), flow.now))
 
             self._run(images, note)
-        return taps
+        return [Tap(*facts, flow.has_one_path(moment)) for facts, moment in seen]
 
     def _find_axes(self, sample: Callable[[list[int]], Tensor]) -> list[list[int]]:
         """Return each readout's axes with the batch first, found by changing the batch's size.

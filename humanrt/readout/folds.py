@@ -70,10 +70,13 @@ def plan_folds(stimuli: Stimuli, random_state: int) -> Folds:
                 f"groups count as one), but {label} has {size}. Add images, or give more "
                 "training images than test images."
             )
-        folding = StratifiedGroupKFold(N_FOLDS, shuffle=True, random_state=random_state)
+        # Shuffled here, so that the folds do not hang on scikit-learn's own way of shuffling.
+        shuffled = np.random.default_rng(random_state).permutation(len(test))
+        families = shuffled[pd.factorize(test["family"])[0]]
+        folding = StratifiedGroupKFold(N_FOLDS)
         splits = [
             (np.concatenate([fit, training_rows]), held_out)
-            for fit, held_out in folding.split(test_rows, targets[test_rows], test["family"])
+            for fit, held_out in folding.split(test_rows, targets[test_rows], families)
             if len(held_out)
         ]
     digest = hashlib.sha256("".join(pixels[used.index]).encode()).hexdigest()

@@ -53,15 +53,26 @@ def read_study_folder(folder: Path) -> Study:
     stimuli = load_stimuli(folder)
     unit = _read_settings(folder)["unit"]
     tables: dict[Path, pd.DataFrame] = {}
-    seen: dict[bytes, Path] = {}
     for path in _trial_files(folder / "trials"):
         trials = clean_trials(read_table(path, COLUMNS), str(path), unit)
-        known = match_names(trials["image"], stimuli.table.index, str(path), "stimuli.csv")
+        known = match_names(trials["image"].unique(), stimuli.table.index, str(path), "stimuli.csv")
         tables[path] = trials.assign(image=trials["image"].map(known))
-        content = pd.util.hash_pandas_object(tables[path][list(COLUMNS)]).to_numpy().tobytes()
-        if seen.setdefault(content, path) != path:
-            raise InputError(f"{seen[content]} and {path} hold the same trials. Move one away.")
+    _refuse_copies(tables)
     return Study(pd.concat(tables.values(), ignore_index=True), stimuli, name=folder.resolve().name)
+
+
+def _refuse_copies(tables: dict[Path, pd.DataFrame]) -> None:
+    """Catch a file that was saved twice, and a merged file that lies beside its parts."""
+    seen: dict[tuple[str, int], Path] = {}
+    for path, trials in tables.items():
+        responses = trials.dropna(subset="rt")
+        hashes = pd.util.hash_pandas_object(responses[list(COLUMNS)], index=False)
+        for participant, own in hashes.groupby(responses["participant"]):
+            other = seen.setdefault((participant, int(own.to_numpy().sum())), path)
+            if other != path:
+                raise InputError(
+                    f"{other} and {path} hold the same trials of {participant}. Move one away."
+                )
 
 
 def _trial_files(folder: Path) -> list[Path]:

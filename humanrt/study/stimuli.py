@@ -12,7 +12,7 @@ from PIL import Image, ImageColor
 
 from ..errors import InputError, some
 from .images import GREY, Colour, load_image
-from .tables import as_text, refuse_rows, require_columns
+from .tables import as_text, refuse_case_twins, refuse_rows, with_columns
 
 
 class Stimuli:
@@ -84,8 +84,7 @@ def as_colour(value: object) -> Colour:
 def _clean(table: pd.DataFrame, source: str) -> pd.DataFrame:
     if isinstance(table, pd.DataFrame) and table.index.name == "image" and "image" not in table:
         table = table.reset_index()
-    require_columns(table, ("image", "label"), source)
-    table = table.copy()
+    table = with_columns(table, ("image", "label"), ("role", "group"), source)
     for column in ("image", "label", "role", "group"):
         table[column] = as_text(table[column]) if column in table else ""
     for column in ("image", "label"):
@@ -98,7 +97,5 @@ def _clean(table: pd.DataFrame, source: str) -> pd.DataFrame:
     refuse_rows(
         table["role"], ~table["role"].isin(["test", "training"]), source, "test or training"
     )
-    spellings = table["label"].groupby(table["label"].str.casefold()).unique()
-    for spelled in spellings[spellings.map(len) > 1]:
-        raise InputError(f"{source} spells one label in several ways: {some(spelled)}. Choose one.")
+    refuse_case_twins(table["label"], source)
     return table.set_index("image").sort_index()

@@ -68,18 +68,20 @@ class Study:
         chosen.selection = dict(self.selection)
         for column, values in where.items():
             wanted = [str(v) for v in (values if pd.api.types.is_list_like(values) else [values])]
-            chosen.trials = chosen.trials[_is_any(chosen._column(column), wanted)]
-            chosen.selection[column] = wanted
+            found = chosen._column(column)
+            chosen.trials = chosen.trials[_is_any(found, wanted)]
+            chosen.selection[str(found.name)] = wanted
         chosen.trials = chosen.trials.reset_index(drop=True)
         chosen.n_unselected += len(self.trials) - len(chosen.trials)
         return chosen
 
     def _column(self, name: str) -> pd.Series:
-        if name in self.trials:
-            return self.trials[name]
         extra = pd.DataFrame() if self.stimuli is None else self.stimuli.table
-        if name in extra:
-            return self.trials["image"].map(extra[name]).rename(name)
+        for spelled in (name, name.lower()):  # files' column names are read in lower case
+            if spelled in self.trials:
+                return self.trials[spelled]
+            if spelled in extra:
+                return self.trials["image"].map(extra[spelled]).rename(spelled)
         known = [str(column) for column in (*self.trials, *extra)]
         raise InputError(
             f"There is no column {name}, only {some(known, 20)}.{closest(name, known)}"

@@ -60,9 +60,14 @@ def _find_header(lines: list[str], required: Sequence[str], path: Path) -> int:
     return missing.index([])
 
 
-def require_columns(table: pd.DataFrame, required: Sequence[str], source: str) -> None:
+def with_columns(
+    table: pd.DataFrame, required: Sequence[str], optional: Sequence[str], source: str
+) -> pd.DataFrame:
+    """Return a copy in which the columns that humanrt knows are named in lower case."""
     if not isinstance(table, pd.DataFrame):
         raise InputError(f"{source} must be a pandas DataFrame, not {type(table).__name__}.")
+    known = {name: name for name in (*required, *optional)}
+    table = table.rename(columns=lambda name: known.get(str(name).strip().lower(), name)).copy()
     if missing := [column for column in required if column not in table.columns]:
         raise InputError(
             f"{source} has no column {some(missing)}. It has {some(table.columns, 20)}."
@@ -72,6 +77,18 @@ def require_columns(table: pd.DataFrame, required: Sequence[str], source: str) -
         raise InputError(f"{source} has more than one column called {some(twice)}.")
     if table.empty:
         raise InputError(f"{source} has no rows.")
+    return table
+
+
+def refuse_case_twins(column: pd.Series, source: str) -> None:
+    """Cat and cat would be two labels, and P1 and p1 two people."""
+    first: dict[str, str] = {}
+    for name in column.unique():
+        if first.setdefault(name.casefold(), name) != name:
+            raise InputError(
+                f"{source} spells one {column.name} in several ways: "
+                f"{first[name.casefold()]}, {name}. Choose one."
+            )
 
 
 def as_text(column: pd.Series) -> pd.Series:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from .tables import as_text, refuse_rows, require_columns
+from .tables import as_text, refuse_case_twins, refuse_rows, with_columns
 
 COLUMNS = ("participant", "image", "rt", "correct")
 UNITS = {"s": 1.0, "ms": 1000.0}
@@ -18,19 +18,19 @@ _PLAUSIBLE_MEDIAN_S = (0.05, 60.0)
 
 def clean_trials(trials: pd.DataFrame, source: str, unit: str = "s") -> pd.DataFrame:
     """Return a checked copy with text names, RTs in seconds or NaN, and true booleans."""
-    require_columns(trials, COLUMNS, source)
-    clean = trials.copy()
+    clean = with_columns(trials, COLUMNS, ("condition", "label", "simulated"), source)
     for column in ("participant", "image"):
-        clean[column] = as_text(trials[column])
+        clean[column] = as_text(clean[column])
         refuse_rows(clean[column], clean[column] == "", source, "a name")
-    clean["rt"] = _seconds(trials["rt"], source, unit)
-    clean["correct"] = read_flags(trials["correct"], source, may_be_empty=clean["rt"].isna())
+    refuse_case_twins(clean["participant"], source)
+    clean["rt"] = _seconds(clean["rt"], source, unit)
+    clean["correct"] = _flags(clean["correct"], source, may_be_empty=clean["rt"].isna())
     if "simulated" in clean:
-        clean["simulated"] = read_flags(trials["simulated"], source, may_be_empty=True)
+        clean["simulated"] = _flags(clean["simulated"], source, may_be_empty=True)
     return clean.reset_index(drop=True)
 
 
-def read_flags(column: pd.Series, source: str, may_be_empty: "pd.Series | bool") -> pd.Series:
+def _flags(column: pd.Series, source: str, may_be_empty: "pd.Series | bool") -> pd.Series:
     if column.dtype == bool:
         return column
     text = as_text(column).str.lower()

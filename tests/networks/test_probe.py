@@ -2,6 +2,7 @@ import copy
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from torch import nn
@@ -9,7 +10,7 @@ from torch.nn import functional
 
 import humanrt
 from humanrt.networks.probe import Probe
-from tests.helpers import network, small_cnn
+from tests.helpers import names, network, small_cnn, two_labels
 
 IMAGES = torch.randn(5, 3, 8, 8, generator=torch.Generator().manual_seed(0))
 
@@ -107,33 +108,51 @@ def test_the_users_module_is_left_as_it_was_found(dtype, folder):
 
 
 @pytest.mark.parametrize(
-    ("name", "side", "kind"),
+    ("name", "kind"),
     [
-        ("resnet50", 64, r"layer\d(\.\d+(\.act\d)?)?"),
-        ("vgg16", 224, r"features\.(3|6|8|11|13|15|18|20|22|25|27|29)|pre_logits.*"),
-        ("densenet201", 64, r"features\.denseblock\d(\.denselayer\d+:cat)?"),
-        ("inception_resnet_v2", 139, r"conv2d_\w+|mixed_\w+|repeat\w*\.\d+|block8"),
-        ("legacy_xception", 96, r"block\d+(\.rep\.\d)?|act\d"),
-        ("nasnetalarge", 96, r"(reduction_)?cell_\w+"),
-        ("b-d", 64, r"layers\.\d+"),
-        ("convnext_tiny", 64, r"stages\.\d(\.blocks\.\d)?"),
-        ("efficientnet_b0", 64, r"blocks\.\d\.\d"),
-        ("vit_tiny_patch16_224", 224, r"blocks\.\d+"),
-        ("swin_tiny_patch4_window7_224", 224, r"layers\.\d(\.blocks\.\d)?"),
+        ("resnet50", r"layer\d(\.\d+(\.act\d)?)?"),
+        ("vgg16", r"features\.(3|6|8|11|13|15|18|20|22|25|27|29)|pre_logits.*"),
+        ("densenet201", r"features\.denseblock\d(\.denselayer\d+:cat)?"),
+        ("inception_resnet_v2", r"conv2d_\w+|mixed_\w+|repeat\w*\.\d+|block8"),
+        ("legacy_xception", r"block\d+(\.rep\.\d)?|act\d"),
+        ("nasnetalarge", r"(reduction_)?cell_\w+"),
+        ("b-d", r"layers\.\d+"),
+        ("convnext_tiny", r"stages\.\d(\.blocks\.\d)?"),
+        ("efficientnet_b0", r"blocks\.\d\.\d|bn2"),
+        ("inception_v3", r"Conv2d_\w+|Mixed_\w+"),
+        ("vit_tiny_patch16_224", r"blocks\.\d+"),
+        ("swin_tiny_patch4_window7_224", r"layers\.\d(\.blocks\.\d)?"),
     ],
 )
-def test_eight_readouts_sit_at_the_right_kind_of_layer_evenly_in_flops(name, side, kind):
-    images = torch.randn(4, 3, side, side, generator=torch.Generator().manual_seed(0))
-    probe = Probe(
-        humanrt.load_model(f"{name}.random"), torch.device("cpu"), lambda rows: images[rows]
-    )
-    layers = [readout.layer for readout in probe.readouts]
+def test_networks_run_with_eight_readouts_of_the_right_kind_evenly_in_flops(name, kind, folder):
+    table = pd.DataFrame({"image": names(6), "label": two_labels(6)})
+    stimuli = humanrt.Stimuli(table.assign(role=["test"] * 2 + ["training"] * 4), folder / "images")
+    readouts = humanrt.read_out(f"{name}.random", stimuli, seeds=1).recipe["readouts"]
+    layers = [readout["layer"] for readout in readouts]
     assert len(layers) == 8
     assert all(re.fullmatch(kind, layer) for layer in layers), layers
-    flops = np.array([readout.flops for readout in probe.readouts])
+    flops = np.array([readout["flops"] for readout in readouts])
     assert (np.diff(flops) > 0).all()
     if name != "b-d":  # whose second layer alone is over half of its cost
         np.testing.assert_allclose(flops / flops[-1], np.arange(1, 9) / 8, atol=0.07)
+
+
+class Residual(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.branch = nn.Sequential(nn.Conv2d(3, 3, 1), nn.ReLU(), nn.Conv2d(3, 3, 1))
+
+    def forward(self, x):
+        return x + self.branch(x)
+
+
+@pytest.mark.parametrize(
+    ("n_readouts", "expected"),
+    [(2, ["0", "1"]), (4, ["0.branch.1", "0", "1.branch.1", "1"])],
+)
+def test_side_branches_are_read_only_when_the_trunk_has_too_few_places(n_readouts, expected):
+    module = nn.Sequential(Residual(), Residual())
+    assert list(read(network(module, readouts=n_readouts))) == expected
 
 
 def test_attention_is_counted_in_the_flops():

@@ -85,6 +85,12 @@ def test_a_copied_trial_file_is_caught(folder):
         load_study(folder)
 
 
+def test_a_merged_file_beside_its_parts_is_caught(folder):
+    load_study(folder).trials[::-1].to_csv(folder / "trials" / "all.csv", index=False)
+    with pytest.raises(InputError, match=r"all\.csv and .* the same trials of p0"):
+        load_study(folder)
+
+
 def test_a_missing_image_is_named(folder):
     (folder / "images" / "003.png").unlink()
     with pytest.raises(InputError, match=r"lacks: 003\.png"):

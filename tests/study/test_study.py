@@ -53,6 +53,8 @@ def test_the_text_false_is_false_and_the_users_table_is_unchanged(trials):
         (lambda t: t.assign(correct=2), "correct is 2"),
         (lambda t: t.assign(correct=np.nan), "correct is nan"),
         (lambda t: t.assign(participant=None), "must be a name"),
+        (lambda t: t.assign(participant=["P1", "p1"] * 16), "one participant in several ways"),
+        (lambda t: t.assign(Condition=[1, 2] * 16), "2 conditions"),
         (lambda t: t[:0], "no rows"),
         (lambda t: t[t["participant"] < "p2"], "at least 3 participants, but your study has 2"),
         (lambda t: t[t["image"] < "004"], "at least 5 images"),
@@ -106,7 +108,7 @@ def test_a_bare_file_name_matches_only_where_it_is_unique():
         ({"image": ["a.png", "/b.png"]}, "a path under images/"),
         ({"label": ["cat", "Cat"]}, "one label in several ways"),
         ({"label": ["cat", None]}, "must be a name"),
-        ({"role": ["test", "train"]}, "test or training"),
+        ({"Role": ["test", "train"]}, "test or training"),
     ],
 )
 def test_bad_stimuli_are_refused_with_the_cause(columns, message):
