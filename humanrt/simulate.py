@@ -9,9 +9,9 @@ import pandas as pd
 from .compare import read_out
 from .errors import InputError, check_whole_number
 from .evidence import Evidence
+from .scoring.crossing import crossing_points, steps_saved
 from .scoring.entropy import log_entropy
 from .scoring.people import FloatArray
-from .scoring.thresholds import summed_rts
 from .study import Stimuli, Study, load_stimuli
 
 if TYPE_CHECKING:
@@ -103,7 +103,7 @@ def simulate_demo() -> Study:
 
 def _model_rt(evidence: Evidence) -> FloatArray:
     entropy = log_entropy(evidence.logits)
-    rts = summed_rts(entropy, np.quantile(entropy, np.linspace(0, 1, 101)))
+    rts = -steps_saved(crossing_points(entropy), np.quantile(entropy, np.linspace(0, 1, 101)))
     rt = rts[rts.std(axis=1).argmax()]
     if not rt.std():
         raise InputError(

@@ -1,5 +1,6 @@
 """The `humanrt` command. Heavy imports wait inside each command, so that --help is quick."""
 
+import io
 import sys
 from typing import Annotated
 
@@ -31,6 +32,8 @@ def _root(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a name need not fit the terminal's encoding
     try:
         app(prog_name="humanrt")
     except (InputError, OSError) as error:

@@ -55,9 +55,13 @@ def compare(
     result = humanrt.compare(
         models, study, rule=rule, seeds=seeds, random_state=random_state, device=device
     )
-    print(result, flush=True)
+    try:
+        if out is not None:
+            report = result.save(out, overwrite=overwrite, show_images=show_images or None)
+    finally:  # neither a closed pipe nor a full disk may lose the result
+        print(result, flush=True)
     if out is not None:
-        print(f"\nReport: {result.save(out, overwrite=overwrite, show_images=show_images or None)}")
+        print(f"\nReport: {report}")
     if result.failures:
         raise InputError(
             f"{', '.join(result.failures)} failed. The other models' results were kept."

@@ -43,12 +43,15 @@ class People:
     def without(self, participant: int) -> "People":
         return People(np.delete(self.rt, participant, axis=0), self.items)
 
+    def sum_within_item(self, values: FloatArray) -> FloatArray:
+        """Return, for each image (the last axis), the sum over the images of its item."""
+        if self.n_items == len(self.items):
+            return values
+        return np.add.reduceat(values[..., self._order], self._starts, axis=-1)[..., self.items]
+
     def sum_without_item(self, values: FloatArray) -> FloatArray:
         """Return, for each image (the last axis), the sum over all images outside its item."""
-        own = values
-        if self.n_items < len(self.items):
-            own = np.add.reduceat(values[..., self._order], self._starts, axis=-1)[..., self.items]
-        return values.sum(axis=-1, keepdims=True) - own
+        return values.sum(axis=-1, keepdims=True) - self.sum_within_item(values)
 
     def per_item(self, values: FloatArray) -> FloatArray:
         """Keep one image of each item, along the last axis."""

@@ -5,7 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from .correlation import NO_SPREAD
+from .crossing import crossing_points, steps_saved
 from .people import FloatArray, People
+from .shortlist import shortlist
 
 N_THRESHOLDS = 200
 
@@ -13,29 +15,6 @@ N_THRESHOLDS = 200
 # depends on that image's RT, must not be what chooses between them.
 _TIE = 1e-9
 _BLOCK = 1 << 16  # thresholds × images at a time, to stay in cache
-
-
-def summed_rts(log_entropy: FloatArray, thresholds: FloatArray) -> FloatArray:
-    """Return the first step, from 1, with entropy under each threshold, summed over seeds.
-
-    An image that never crosses gets the last step. Sums, unlike means, are whole numbers,
-    so the running sums built on them are exact.
-
-    Parameters
-    ----------
-    log_entropy : array of shape (n_seeds, n_images, n_steps)
-    thresholds : array of shape (n_thresholds,), ascending, in the same unit
-
-    Returns
-    -------
-    array of shape (n_thresholds, n_images)
-    """
-    n_seeds, n_images, n_steps = log_entropy.shape
-    # Each step but the last saves one step, at every threshold above its running minimum.
-    saves_from = np.searchsorted(thresholds, _running_minimum(log_entropy), side="right")
-    cell = saves_from * n_images + np.arange(n_images)[:, None]
-    saved = np.bincount(cell.ravel(), minlength=(len(thresholds) + 1) * n_images)
-    return n_seeds * n_steps - saved.reshape(-1, n_images)[:-1].cumsum(axis=0, dtype=np.float64)
 
 
 def best_threshold(log_entropy: FloatArray, people: People) -> tuple[FloatArray, FloatArray]:
@@ -46,7 +25,8 @@ def best_threshold(log_entropy: FloatArray, people: People) -> tuple[FloatArray,
     predicted, thresholds : arrays of shape (n_participants, n_images)
         RTs in steps, and each fold's threshold as log entropy.
     """
-    candidates = np.unique(_running_minimum(log_entropy))
+    points = crossing_points(log_entropy)
+    candidates = shortlist(points, people)
     n_seeds, n_images, n_steps = log_entropy.shape
     best = np.full(people.rt.shape, -np.inf)
     predicted = np.full(people.rt.shape, float(n_steps))
@@ -54,7 +34,7 @@ def best_threshold(log_entropy: FloatArray, people: People) -> tuple[FloatArray,
     block = max(_BLOCK // n_images, n_seeds * n_steps)
     for start in range(0, len(candidates), block):
         thresholds = candidates[start : start + block]
-        rts = summed_rts(log_entropy, thresholds)
+        rts = n_seeds * n_steps - steps_saved(points, thresholds)
         for s, (r, _) in enumerate(_training_fits(rts, people, undefined=-np.inf)):
             peak = r.max(axis=0)
             better = np.flatnonzero(peak > best[s] + _TIE)
@@ -78,7 +58,7 @@ def averaged_threshold(log_entropy: FloatArray, people: People) -> tuple[FloatAr
     levels = (np.arange(N_THRESHOLDS) + 0.5) / N_THRESHOLDS
     # Values that occur, so the grid is the same whether taken on entropy, its log or the logits.
     thresholds = np.quantile(log_entropy, levels, method="higher")
-    rts = summed_rts(log_entropy, thresholds)
+    rts = -steps_saved(crossing_points(log_entropy), thresholds)
     varies = np.ptp(rts, axis=1) > 0
     thresholds, rts = thresholds[varies], rts[varies]
     predicted, median = np.zeros(people.rt.shape), np.full(people.rt.shape, np.nan)
@@ -92,10 +72,6 @@ def averaged_threshold(log_entropy: FloatArray, people: People) -> tuple[FloatAr
         predicted[s] = (weight * standard).sum(axis=0)
         median[s] = thresholds[(weight.cumsum(axis=0) < 0.5 - _TIE).sum(axis=0)]
     return predicted, median
-
-
-def _running_minimum(log_entropy: FloatArray) -> FloatArray:
-    return np.minimum.accumulate(log_entropy[..., :-1], axis=-1)
 
 
 def _training_fits(
@@ -114,8 +90,8 @@ def _training_fits(
             x = rts * known
             n, sx = people.sum_without_item(1.0 * known), people.sum_without_item(x)
             spread = n * people.sum_without_item(x * x) - sx * sx
-            flat = spread <= 0
-            scale = 1 / np.sqrt(np.where(flat, 1.0, spread))
+            flat = np.nonzero(spread <= 0)
+            scale = 1 / np.sqrt(np.maximum(spread, 1.0))
             x_weight, y_weight = n * scale, sx * scale
         y = np.where(known, target, 0.0)
         sy = people.sum_without_item(y)
@@ -125,5 +101,5 @@ def _training_fits(
         r *= x_weight
         r -= y_weight * sy
         r /= np.sqrt(np.where(y_flat, 1.0, y_spread))
-        r[flat | y_flat] = undefined
+        r[flat] = r[:, y_flat] = undefined
         yield r, n

@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from ..errors import InputError, some
@@ -27,22 +28,27 @@ def read_table(path: Path, required: Sequence[str]) -> pd.DataFrame:
     start = _find_header(lines, required, path)
     delimiter = csv.Sniffer().sniff(lines[start].replace('"', ""), _DELIMITERS).delimiter
     reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True, strict=True)
-    rows = {}
     try:
-        header = [name.strip().lower() for name in next(reader)]
-        for row in reader:
-            cells, line = [cell.strip() for cell in row], start + reader.line_num
-            if any(cells[len(header) :]):
-                raise InputError(
-                    f"{path}, line {line}, has {len(cells)} cells, but the header has "
-                    f"{len(header)}. A cell that holds {delimiter!r} needs quotes around it."
-                )
-            if any(cells) and [cell.lower() for cell in cells] != header:
-                rows[line] = cells[: len(header)] + [""] * (len(header) - len(cells))
+        spelled, *rows = reader
     except csv.Error as error:
         raise InputError(f"{path}, line {start + reader.line_num}: {error}.") from error
-    table = pd.DataFrame(list(rows.values()), index=list(rows), columns=header, dtype=object)
-    return table.loc[:, table.columns != ""].rename_axis("line")
+    header = [name.strip().lower() for name in spelled]
+    width = max(map(len, [header, *rows]))
+    cells = np.array([row + [""] * (width - len(row)) for row in rows], object).reshape(-1, width)
+    cells = np.frompyfunc(str.strip, 1, 1)(cells)
+    numbers, filled = start + 2 + np.arange(len(rows)), cells != ""
+    for row in np.flatnonzero(filled[:, len(header) :].any(axis=1)):
+        raise InputError(
+            f"{path}, line {numbers[row]}, has {len(rows[row])} cells, but the header has "
+            f"{len(header)}. A cell that holds {delimiter!r} needs quotes around it."
+        )
+    # Files that were joined end to end repeat their header.
+    keep = filled.any(axis=1) & ~(
+        cells[:, : len(header)] == [name.strip() for name in spelled]
+    ).all(axis=1)
+    named = np.flatnonzero([*map(bool, header)])
+    index = pd.Index(numbers[keep], name="line")
+    return pd.DataFrame(cells[keep][:, named], index, [header[n] for n in named], dtype=object)
 
 
 def _find_header(lines: list[str], required: Sequence[str], path: Path) -> int:
@@ -93,7 +99,9 @@ def refuse_case_twins(column: pd.Series, source: str) -> None:
 
 def as_text(column: pd.Series) -> pd.Series:
     """Return stripped text, empty where a value is missing."""
-    return column.astype(object).where(column.notna(), "").astype(str).str.strip()
+    codes, values = pd.factorize(column)
+    text = np.array([*(str(value).strip() for value in values), ""], object)[codes]
+    return pd.Series(text, column.index, name=column.name)
 
 
 def refuse_rows(column: pd.Series, bad: pd.Series, source: str, wanted: str) -> None:

@@ -1,14 +1,16 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import special, stats
 
 from humanrt.scoring import thresholds
 from humanrt.scoring.correlation import pearson
+from humanrt.scoring.crossing import crossing_points
 from humanrt.scoring.entropy import balanced_accuracy, log_entropy, log_odds
 from humanrt.scoring.people import People
 from humanrt.scoring.rules import apply_rules, label_only
+from humanrt.scoring.shortlist import shortlist
 from tests.helpers import random_logits, random_rts
 from tests.scoring import slow
 
@@ -32,6 +34,39 @@ def test_tied_logits_match_nested_loops():
     rt, logits = random_rts(rng, 3, 12), random_logits(rng, 12).round()
     fast = apply_rules(logits, None, People(rt))["threshold-paper"].rt
     np.testing.assert_allclose(fast, slow.threshold_paper(logits, rt, np.arange(12)))
+
+
+@settings(max_examples=150)
+@given(
+    seeds,
+    st.sampled_from([6, 12, 40, 150]),
+    st.sampled_from([0, 0.5, 0.9]),
+    st.sampled_from([1, 3]),
+    st.sampled_from([-1, 0, 1]),
+)
+def test_the_shortlist_never_loses_a_folds_best_threshold(seed, images, missing, group, related):
+    rng = np.random.default_rng(seed)
+    entropies = log_entropy(random_logits(rng, images, seeds=rng.integers(1, 6), steps=8))
+    rt = random_rts(rng, 4, images, missing) + 0.05 * related * entropies.mean(axis=(0, 2))
+    rt[:, 0] += rng.choice([0, 3])  # an outlier
+    people = People(rt, rng.permutation(images) // group)
+    found = thresholds.best_threshold(entropies, people)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(thresholds, "shortlist", lambda points, _: np.unique(points))
+        np.testing.assert_array_equal(found, thresholds.best_threshold(entropies, people))
+
+
+def test_most_thresholds_of_a_large_study_are_ruled_out():
+    rng = np.random.default_rng(0)
+    points = crossing_points(log_entropy(random_logits(rng, 2000)))
+    people = People(random_rts(rng, 10, 2000) + 0.02 * points.mean(axis=1))
+    assert len(shortlist(points, people)) < 0.2 * len(np.unique(points))
+
+
+def test_a_single_step_gives_every_image_the_same_rt():
+    rng = np.random.default_rng(0)
+    rules = apply_rules(random_logits(rng, 9, steps=1), None, People(random_rts(rng, 3, 9)))
+    assert np.ptp(rules["threshold"].rt) == np.ptp(rules["threshold-paper"].rt) == 0
 
 
 def test_each_reported_threshold_gives_its_prediction():

@@ -85,6 +85,13 @@ def test_a_copied_trial_file_is_caught(folder):
         load_study(folder)
 
 
+def test_files_joined_end_to_end_read_the_same(folder):
+    apart, files = load_study(folder), sorted((folder / "trials").iterdir())
+    files[0].write_text(files[0].read_text() + files[1].read_text())
+    files[1].unlink()
+    pd.testing.assert_frame_equal(load_study(folder).trials, apart.trials)
+
+
 def test_a_merged_file_beside_its_parts_is_caught(folder):
     load_study(folder).trials[::-1].to_csv(folder / "trials" / "all.csv", index=False)
     with pytest.raises(InputError, match=r"all\.csv and .* the same trials of p0"):
