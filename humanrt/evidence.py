@@ -64,7 +64,7 @@ class Evidence:
             raise ValueError(
                 f"stop must have shape (image,) or (seed, image), not {self.stop.shape}."
             )
-        self.info = dict(info or {})
+        self.info: dict[str, Any] = json.loads(json.dumps(dict(info or {})))
 
     @property
     def targets(self) -> NDArray[np.intp] | None:

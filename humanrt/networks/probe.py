@@ -1,5 +1,6 @@
 """A network made ready to run: a dry run places its readouts and checks what they give."""
 
+import threading
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -16,6 +17,8 @@ from .dataflow import Dataflow
 from .network import Network
 from .placement import Tap, named_taps, spaced_taps
 from .taps import Listener, run_layers, run_steps
+
+_CUDNN_FLAGS = threading.Lock()  # they are global, so one thread would restore them under another
 
 
 @dataclass(frozen=True)
@@ -50,32 +53,26 @@ class Probe:
                     parameter.data = parameter.data.contiguous(memory_format=self._layout)
 
         taps = self._trace(sample([0, 1]))
-        if not network.stepped:
-            wanted = network.readouts
-            chosen = (
-                spaced_taps(taps, self._module, wanted)
-                if isinstance(wanted, int)
-                else named_taps(taps, wanted)
-            )
-        else:
+        if network.stepped:
             chosen = taps
+        elif isinstance(network.readouts, int):
+            chosen = spaced_taps(taps, self._module, network.readouts)
+        else:
+            chosen = named_taps(taps, network.readouts)
         if not chosen:
             raise InputError(
                 f"{self._name} gave nothing to read out. Name its layers with readouts=."
             )
         self._index = {tap.name: index for index, tap in enumerate(chosen)}
         calls = Counter(tap.place for tap in taps)
+        layers = [tap.name if calls[tap.place] > 1 else tap.place for tap in chosen]
         self.readouts = [
             Readout(
-                f"step {index + 1}"
-                if network.stepped
-                else tap.name
-                if calls[tap.place] > 1
-                else tap.place,
+                layer.replace("#", " ") if network.stepped else layer,
                 tap.flops,
                 prod(tap.shape) // 2,
             )
-            for index, tap in enumerate(chosen)
+            for layer, tap in zip(layers, chosen, strict=True)
         ]
         self._axes = self._find_axes(sample)
         if network.recurrent and len({readout.features for readout in self.readouts}) > 1:
@@ -178,5 +175,8 @@ def _attention_flops(
 @contextmanager
 def _full_precision() -> Iterator[None]:
     """cuDNN's default for convolutions keeps only 10 bits of each float32."""
-    with torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False):
+    with (
+        _CUDNN_FLAGS,
+        torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False),
+    ):
         yield

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..errors import count
 from ..evidence import Evidence
-from ..scoring.correlation import lower_ceiling, pearson, pseudo_values, upper_ceiling
+from ..scoring.correlation import lower_ceiling, model_r, pearson, pseudo_values, upper_ceiling
 from ..scoring.entropy import balanced_accuracy
 from ..scoring.inference import (
     NO_TEST,
@@ -46,10 +47,8 @@ def build_result(
     for name, model in models.items():
         predictions = predict(name, model, study, images, people)
         headline[name] = predictions[rule]
-        by_rule[name] = [pearson(predictions[each].rt, people.rt).mean() for each in rules]
-    r = pd.DataFrame(
-        {name: pearson(p.rt, people.rt) for name, p in headline.items()}, cells.rt.index
-    )
+        by_rule[name] = [model_r(predictions[each].rt, people).mean() for each in rules]
+    r = pd.DataFrame({name: model_r(p.rt, people) for name, p in headline.items()}, cells.rt.index)
     # The paper's single best threshold jumps between folds, which the jackknife cannot see.
     tested = [] if rule == "threshold-paper" else list(r.dropna(axis="columns"))
     tables = {name: pseudo_values(headline[name].rt, people) for name in tested}
@@ -60,7 +59,7 @@ def build_result(
     scores["accuracy"] = readouts.drop_duplicates("model", keep="last").set_index("model")[
         "accuracy"
     ]
-    scores["note"] = [_note(headline[name], r[name]) for name in r]
+    scores["note"] = [_note(prediction, people) for prediction in headline.values()]
     bounds = np.column_stack([lower_ceiling(people), upper_ceiling(people)])
     return Result(
         scores=scores,
@@ -108,11 +107,13 @@ def _scores(r: pd.DataFrame, tables: Mapping[str, FloatArray], people: People) -
     return scores.assign(q_ceiling=false_discovery_rate(scores["p_ceiling"].to_numpy()))
 
 
-def _note(prediction: Prediction, r: pd.Series) -> str:
-    if prediction.missing or r.notna().all():
+def _note(prediction: Prediction, people: People) -> str:
+    flat = np.isnan(pearson(prediction.rt, people.rt))
+    if prediction.missing or not flat.any():
         return prediction.missing
-    where = "every image" if r.isna().all() else f"every image of participant {r.isna().idxmax()}"
-    return f"it predicts the same RT for {where}"
+    if flat.all():
+        return "it predicts the same RT for every image"
+    return f"r is 0 for {count(flat.sum(), 'participant')} on whose images its RT does not vary"
 
 
 def _pairwise(r: pd.DataFrame, tables: Mapping[str, FloatArray], random_state: int) -> pd.DataFrame:
@@ -187,7 +188,7 @@ def _within_label(predicted: FloatArray, people: People, labels: pd.Series) -> d
 
 def _controls(labels: pd.Series, people: People) -> pd.DataFrame:
     if labels.nunique() > 1:
-        r = pearson(label_only(pd.factorize(labels)[0], people), people.rt).mean()
+        r = model_r(label_only(pd.factorize(labels)[0], people), people).mean()
         row = [r, "" if r > 0 else "labels explain nothing; cross-validation then pushes r below 0"]
     else:
         why = "all scored images have one label" if labels.iloc[0] else "the images have no labels"

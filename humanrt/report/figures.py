@@ -19,7 +19,7 @@ from matplotlib.transforms import ScaledTranslation
 
 from ..errors import InputError, some
 from .result import Result
-from .summary import differences, mean_predictions, ranked
+from .summary import MOST_PANELS, differences, mean_predictions, ranked
 
 _BLUE, _GREY, _BAND, _INK = "#0173b2", "#8c8c8c", "#e3e3e3", "#262626"
 _UNITS = {
@@ -29,7 +29,6 @@ _UNITS = {
     "distance": "Minus log odds, summed over steps",
     "stop": "Model's own RT",
 }
-_MOST_PANELS = 24
 _MOST_MARKED = 20
 
 
@@ -66,7 +65,7 @@ def all_figures(result: Result) -> Iterator[tuple[str, Figure]]:
             figure = Figure(_size(name, result), layout="constrained")
             _draw(name, result, figure.subplots())
             yield name, figure
-    models = ranked(result)[:_MOST_PANELS]
+    models = ranked(result)[:MOST_PANELS]
     columns = len(models) if len(models) < 5 else 3 if len(models) < 10 else 4
     rows = ceil(len(models) / columns)
     figure = Figure((max(2.6 * columns, 4), 2.5 * rows + 0.4), layout="constrained")
@@ -224,7 +223,7 @@ def _predictions(result: Result, ax: Axes, model: str | None, legend: bool = Tru
         ax.scatter(predicted, 1000 * images["rt"], c=each, s=10, alpha=0.7, linewidth=0)
         if legend and len(colours) in range(2, 7):
             _key(ax, colours, loc="best", fontsize="small")
-    score = "no score" if pd.isna(r) else f"mean r per participant {r:.2f}"
+    score = "no score" if pd.isna(r) else f"mean r per participant {r:z.2f}"
     ax.set_title(f"{textwrap.fill(model, 30)}\n{score}", loc="left", size="medium")
     ax.set_xlabel(_UNITS[result.rule] if model in result.evidence else "Model RT, as given")
     ax.set_ylabel("Mean RT of participants (ms)")

@@ -153,6 +153,8 @@ def _inference(result: Result) -> Iterator[str]:
         "averaged over participants. The noise ceiling correlates each participant with the mean "
         "of the others (lower bound) and of all (upper bound)."
     )
+    for name, note in result.scores.dropna(subset="r").query("note != ''")["note"].items():
+        yield f"For {name}, {note}."
     study, pairs = result.study, len(result.pairwise)
     if result.rule != "threshold-paper":
         items = "images" if study["items"] == study["images"] else "groups of related images"

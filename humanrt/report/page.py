@@ -76,6 +76,7 @@ def render_page(result: Result, figures: Mapping[str, bytes], show_images: bool 
         ),
         extremes=[(name, *_extremes(rt)) for name, rt in rts],
         thumbnail=thumbnail,
+        most_panels=summary.MOST_PANELS,
         names_only=has_files and not show_images,
     )
 

@@ -7,6 +7,7 @@ import pandas as pd
 from ..errors import count, some
 from .result import Result
 
+MOST_PANELS = 24
 _MOST_PAIRS_LISTED = 6
 
 
@@ -46,7 +47,7 @@ def formatted(table: pd.DataFrame, empty_columns: bool = True, tests: bool = Tru
     def column(values: pd.Series) -> pd.Series:
         if not pd.api.types.is_float_dtype(values):
             return values.astype(str)
-        text = values.map("{:.3f}".format).astype(object).replace("-0.000", "0.000")
+        text = values.map("{:z.3f}".format).astype(object)
         if tests and str(values.name).partition("_")[0] in ("p", "q"):
             text[values < 0.001] = "<0.001"
         return text.where(values.notna(), "–")
@@ -56,9 +57,10 @@ def formatted(table: pd.DataFrame, empty_columns: bool = True, tests: bool = Tru
 
 
 def differences(result: Result) -> list[tuple[str, str]]:
-    """Return the (better, worse) pairs at a false discovery rate of 0.05."""
+    """Return the (better, worse) pairs at a false discovery rate of 0.05, widest first."""
     q = result.pairwise["q_participants" if result.rule == "threshold-paper" else "q"]
     pairs = result.pairwise.loc[q < 0.05, ["model_a", "model_b", "difference"]]
+    pairs = pairs.sort_values("difference", key=abs, ascending=False)
     return [(a, b) if difference > 0 else (b, a) for a, b, difference in pairs.to_numpy()]
 
 
@@ -76,9 +78,8 @@ def notes(result: Result) -> list[str]:
     if pd.notna(r := result.controls.loc["label only", "r"]):
         note = result.controls.loc["label only", "note"]
         lines.append(f"The label alone scores r = {r:.3f}{f' ({note})' if note else ''}.")
-    lines += [
-        f"{name} has no score: {note}." for name, note in result.scores["note"].items() if note
-    ]
+    for name, r, note in result.scores.query("note != ''")[["r", "note"]].itertuples():
+        lines.append(f"{name} has no score: {note}." if pd.isna(r) else f"For {name}, {note}.")
     for name, rows in result.readouts.query("components == 0").groupby("model", sort=False):
         lines.append(
             f"{name} gives no evidence at {some(rows['layer'])}: all images are alike there."

@@ -24,6 +24,16 @@ def pearson(predicted: FloatArray, rt: FloatArray) -> FloatArray:
     return np.where(both.sum(axis=1) >= 3, np.clip((x * y).sum(axis=1), -1, 1), np.nan)
 
 
+def model_r(predicted: FloatArray, people: People) -> FloatArray:
+    """Return a prediction's r for each participant. It is all NaN if the prediction is constant.
+
+    One that is constant only on the images that somebody answered explains none of their RTs, and
+    gets 0 for them. Dropping them instead would favour rules that bet on a few hard images.
+    """
+    r = pearson(predicted, people.rt)
+    return r if np.isnan(r).all() else np.nan_to_num(r)
+
+
 def pseudo_values(predicted: FloatArray, people: People) -> FloatArray:
     """Return the jackknife table D[s, i] = r_s + (I - 1)(r_s - r_s without item i).
 
@@ -42,7 +52,7 @@ def pseudo_values(predicted: FloatArray, people: People) -> FloatArray:
     without = np.where(defined, sxy - divide(sx * sy, n), 0) / np.sqrt(
         np.where(defined, vx * vy, 1)
     )
-    r = pearson(predicted, people.rt)[:, None]
+    r = model_r(predicted, people)[:, None]
     return r + (people.n_items - 1) * (r - without)
 
 

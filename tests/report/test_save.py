@@ -1,5 +1,6 @@
 import json
 import re
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -52,6 +53,18 @@ def test_a_result_comes_back_whole_even_after_a_spreadsheet_rewrote_a_table(save
     )
     for name, evidence in result.evidence.items():
         np.testing.assert_equal(vars(loaded.evidence[name]), vars(evidence))
+
+
+def test_a_result_saved_in_format_1_still_opens():
+    result = load_result(Path(__file__).with_name("format_1"))
+    assert result.simulated
+    assert len(result.tables) == 11
+    assert result.ceiling.lower == pytest.approx(result.consistency["lower"].mean())
+    assert result.evidence["cnn"].logits.shape == (2, 20, 2)
+    assert "4 simulated participants to 20 images" in result.methods
+    trials = result.predictions.query("model == 'cnn'").assign(correct=True)
+    again = score({"cnn": result.evidence["cnn"]}, humanrt.Study(trials))
+    assert again.scores.loc["cnn", "r"] == pytest.approx(result.scores.loc["cnn", "r"])
 
 
 def test_the_manifest_is_strict_json_with_a_version(saved):

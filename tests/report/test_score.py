@@ -68,6 +68,18 @@ def test_a_constant_prediction_scores_nan_with_the_reason_and_enters_no_test():
     pd.testing.assert_frame_equal(result.pairwise, without.pairwise)
 
 
+def test_a_prediction_that_is_constant_for_one_participant_scores_zero_for_them():
+    rt = random_rts(np.random.default_rng(0), 4, 12)
+    rt[1, 0] = np.nan
+    one_hard_image = 1.0 * (np.arange(12) == 0)
+    result = score({"a": pd.Series(one_hard_image, names(12))}, humanrt.Study(trials_from(rt)))
+    expected = [0 if s == 1 else slow.r(one_hard_image, rt[s]) for s in range(4)]
+    assert result.participants["a"].tolist() == pytest.approx(expected)
+    assert result.scores.loc["a", "r":"q_ceiling"].notna().all()
+    assert "For a, r is 0 for 1 participant" in repr(result)
+    assert "For a, r is 0 for 1 participant" in result.methods
+
+
 def test_threshold_paper_gets_the_papers_test_alone_and_says_why():
     study, models = scored_study()
     result = score(models, study, rule="threshold-paper")
