@@ -29,7 +29,7 @@ def test_the_demo_recovers_the_network_that_it_simulated_from(run, tmp_path):
     status, output = run("demo")
     assert status == 0
     assert "20 simulated participants" in output.out
-    assert "resnet18 > resnet50, resnet18 > resnet18.random" in output.out
+    assert "resnet18 > resnet18.random, resnet18 > resnet50." in output.out
     assert "resnet50: images" in output.err
     result = humanrt.load_result("humanrt-demo-2")
     assert result.ceiling.lower == pytest.approx(0.4, abs=0.05)
