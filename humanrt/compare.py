@@ -70,7 +70,7 @@ def compare(
                 raise InputError(f"{label} failed. {failures[label]}") from error
     if not evidence:
         raise InputError("\n".join(["Every model failed.", *map(": ".join, failures.items())]))
-    return build_result(evidence, study, rule, random_state, failures)
+    return build_result(evidence, study, rule, reader.random_state, failures)
 
 
 def read_out(

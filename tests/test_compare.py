@@ -59,6 +59,11 @@ def test_compare_is_read_out_then_score_and_its_methods_describe_the_run(folder)
     )
 
 
+def test_a_result_with_a_numpy_random_state_can_be_saved(folder, tmp_path):
+    compare(network(small_cnn()), folder, seeds=1, random_state=np.int64(3)).save(tmp_path / "out")
+    assert humanrt.load_result(tmp_path / "out").settings["random_state"] == 3
+
+
 def test_when_one_model_fails_the_others_are_kept(folder):
     result = compare({"bad": broken(), "good": network(small_cnn()), "bl": "bl"}, folder, seeds=1)
     assert list(result.scores.index) == ["good"]
