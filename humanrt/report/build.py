@@ -1,7 +1,7 @@
 """From predictions and a study to the tables of a `Result`."""
 
 import platform
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from importlib.metadata import version
 from itertools import combinations
 from typing import Any
@@ -47,8 +47,10 @@ def build_result(
     for name, model in models.items():
         predictions = predict(name, model, study, images, people)
         headline[name] = predictions[rule]
-        by_rule[name] = [model_r(predictions[each].rt, people).mean() for each in rules]
-    r = pd.DataFrame({name: model_r(p.rt, people) for name, p in headline.items()}, cells.rt.index)
+        by_rule[name] = [model_r(predictions[each].rt, people.rt).mean() for each in rules]
+    r = pd.DataFrame(
+        {name: model_r(p.rt, people.rt) for name, p in headline.items()}, cells.rt.index
+    )
     # The paper's single best threshold jumps between folds, which the jackknife cannot see.
     tested = [] if rule == "threshold-paper" else list(r.dropna(axis="columns"))
     tables = {name: pseudo_values(headline[name].rt, people) for name in tested}
@@ -74,7 +76,7 @@ def build_result(
         thresholds=_thresholds(headline, cells),
         readouts=readouts,
         within_label=pd.DataFrame(
-            [_within_label(p.rt, people, labels) for p in headline.values()], scores.index
+            [_within_label(model_r, p.rt, people, labels) for p in headline.values()], scores.index
         ),
         controls=_controls(labels, people),
         images=_images(people, labels),
@@ -178,17 +180,22 @@ def _readouts(evidence: Mapping[str, Evidence]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=columns).astype({"accuracy": float})
 
 
-def _within_label(predicted: FloatArray, people: People, labels: pd.Series) -> dict[str, float]:
+def _within_label(
+    correlate: Callable[[FloatArray, FloatArray], FloatArray],
+    predicted: FloatArray,
+    people: People,
+    labels: pd.Series,
+) -> dict[str, float]:
     masks = {label: (labels == label).to_numpy() for label in sorted(set(labels) - {""})}
     return {
-        label: float(mean_of_defined(pearson(predicted[:, mask], people.rt[:, mask])))
+        label: float(mean_of_defined(correlate(predicted[:, mask], people.rt[:, mask])))
         for label, mask in masks.items()
     }
 
 
 def _controls(labels: pd.Series, people: People) -> pd.DataFrame:
     if labels.nunique() > 1:
-        r = model_r(label_only(pd.factorize(labels)[0], people), people).mean()
+        r = model_r(label_only(pd.factorize(labels)[0], people), people.rt).mean()
         row = [r, "" if r > 0 else "labels explain nothing; cross-validation then pushes r below 0"]
     else:
         why = "all scored images have one label" if labels.iloc[0] else "the images have no labels"
@@ -216,7 +223,7 @@ def _describe(study: Study, cells: Cells, people: People, labels: pd.Series) -> 
         "trials": len(study.trials) + study.n_unselected,
         "trials_used": cells.n_trials,
         "missing_cells": int(np.isnan(people.rt).sum()),
-        "ceiling_within_label": _within_label(people.others, people, labels),
+        "ceiling_within_label": _within_label(pearson, people.others, people, labels),
     }
 
 

@@ -24,14 +24,16 @@ def pearson(predicted: FloatArray, rt: FloatArray) -> FloatArray:
     return np.where(both.sum(axis=1) >= 3, np.clip((x * y).sum(axis=1), -1, 1), np.nan)
 
 
-def model_r(predicted: FloatArray, people: People) -> FloatArray:
+def model_r(predicted: FloatArray, rt: FloatArray) -> FloatArray:
     """Return a prediction's r for each participant. It is all NaN if the prediction is constant.
 
     One that is constant only on the images that somebody answered explains none of their RTs, and
     gets 0 for them. Dropping them instead would favour rules that bet on a few hard images.
+    Someone with too few RTs for any correlation stays NaN.
     """
-    r = pearson(predicted, people.rt)
-    return r if np.isnan(r).all() else np.nan_to_num(r)
+    r = pearson(predicted, rt)
+    unexplained = np.isnan(r) & ~np.isnan(pearson(rt, rt))
+    return r if np.isnan(r).all() else np.where(unexplained, 0.0, r)
 
 
 def pseudo_values(predicted: FloatArray, people: People) -> FloatArray:
@@ -52,7 +54,7 @@ def pseudo_values(predicted: FloatArray, people: People) -> FloatArray:
     without = np.where(defined, sxy - divide(sx * sy, n), 0) / np.sqrt(
         np.where(defined, vx * vy, 1)
     )
-    r = model_r(predicted, people)[:, None]
+    r = model_r(predicted, people.rt)[:, None]
     return r + (people.n_items - 1) * (r - without)
 
 

@@ -80,6 +80,23 @@ def test_a_prediction_that_is_constant_for_one_participant_scores_zero_for_them(
     assert "For a, r is 0 for 1 participant" in result.methods
 
 
+def test_with_one_label_r_within_it_is_the_score():
+    rt = random_rts(np.random.default_rng(0), 4, 12)
+    rt[1, 0] = np.nan
+    study = humanrt.Study(trials_from(rt).assign(label="cat"))
+    result = score({"a": pd.Series(1.0 * (np.arange(12) == 0), names(12))}, study)
+    assert result.within_label.loc["a", "cat"] == pytest.approx(result.scores.loc["a", "r"])
+
+
+def test_someone_with_no_rts_for_a_label_does_not_count_within_it():
+    rt = random_rts(np.random.default_rng(0), 4, 12)
+    rt[1, ::2] = np.nan
+    study = humanrt.Study(trials_from(rt).assign(label=two_labels(48)))
+    result = score({"a": pd.Series(np.arange(12.0), names(12))}, study)
+    expected = np.mean([slow.r(np.arange(6.0), rt[s, ::2]) for s in (0, 2, 3)])
+    assert result.within_label.loc["a", "cat"] == pytest.approx(expected)
+
+
 def test_threshold_paper_gets_the_papers_test_alone_and_says_why():
     study, models = scored_study()
     result = score(models, study, rule="threshold-paper")
