@@ -49,7 +49,8 @@ def parse_name(text: str, weights: str | os.PathLike[str] | None = None) -> Name
     name = timm.models.get_deprecated_models().get(name.lower()) or name
     base, _, tag = name.lower().partition(".")
     if (member := base.replace("_", "-")) in ARCHITECTURES:
-        if not (member == "bl" and tag in ("", "ecoset") if published else not tag):
+        downloadable = member == "bl" and tag in ("", "ecoset")
+        if (published and not downloadable) or (not published and tag):
             raise InputError(
                 f"{text} has no weights that humanrt can download. Use {member}.random for the "
                 f"untrained network, or {member}@FILE for a weight file, such as the authors' "

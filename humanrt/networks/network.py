@@ -55,17 +55,14 @@ class Network:
         """Return what a reader needs in order to know which network this was."""
         now = hash_weights(self.module)
         edited = "" if now == self._loaded_hash else ", then changed by the user"
+        layers = "flops" if isinstance(self.readouts, int) else "named"
         return {
             "weights": self._origin + edited,
             "weights_sha256": now,
             "parameters": sum(parameter.numel() for parameter in self.module.parameters()),
             "preprocessing": self.preprocess.describe(),
             "recurrent": self.recurrent,
-            "placement": "steps"
-            if self.stepped
-            else "flops"
-            if isinstance(self.readouts, int)
-            else "named",
+            "placement": "steps" if self.stepped else layers,
         }
 
     def working_copy(self, device: torch.device) -> nn.Module:

@@ -41,11 +41,9 @@ def _inception_resnet(tap: Tap) -> bool:
     top, *rest = tap.place.split(".")
     if ":" in tap.place or top.startswith("conv2d"):
         return tap.place == top and _activation(tap)
-    return (
-        len(rest) == 1
-        if top.startswith("repeat")
-        else not rest and top.startswith(("mixed", "block8"))
-    )
+    if top.startswith("repeat"):
+        return len(rest) == 1
+    return not rest and top.startswith(("mixed", "block8"))
 
 
 # By the module's class, so that timm's and torchvision's versions are treated alike.

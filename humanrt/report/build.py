@@ -21,7 +21,7 @@ from ..scoring.inference import (
     sign_flip_test,
 )
 from ..scoring.people import FloatArray, People, mean_of_defined
-from ..scoring.rules import OWN_RULE, RULES, Prediction, check_rule, label_only
+from ..scoring.rules import OWN_RULE, RULES, Prediction, allows_jackknife, check_rule, label_only
 from ..study import Study
 from ..study.cells import Cells, mean_rts
 from .predict import image_labels, predict
@@ -51,8 +51,7 @@ def build_result(
     r = pd.DataFrame(
         {name: model_r(p.rt, people.rt) for name, p in headline.items()}, cells.rt.index
     )
-    # The paper's single best threshold jumps between folds, which the jackknife cannot see.
-    tested = [] if rule == "threshold-paper" else list(r.dropna(axis="columns"))
+    tested = list(r.dropna(axis="columns")) if allows_jackknife(rule) else []
     tables = {name: pseudo_values(headline[name].rt, people) for name in tested}
 
     labels = image_labels(study, list(evidence.values()), images)
@@ -94,16 +93,12 @@ def _by_model(rows: Mapping[str, Any], columns: list[str]) -> pd.DataFrame:
 
 
 def _scores(r: pd.DataFrame, tables: Mapping[str, FloatArray], people: People) -> pd.DataFrame:
-    against_ceiling = CeilingTest(people)
-    rows = {}
-    for name in r:
-        each = r[name].to_numpy()
-        rows[name] = [each.mean(), *NO_TEST, np.nan]
-        if name in tables:
-            rows[name][1:] = (
-                *jackknife_test(each.mean(), tables[name]),
-                against_ceiling(each, tables[name]),
-            )
+    rows = {name: [r[name].to_numpy().mean(), *NO_TEST, np.nan] for name in r}
+    if tables:  # the ceiling's test grows with the square of the participants
+        against_ceiling = CeilingTest(people)
+        for name, table in tables.items():
+            each = r[name].to_numpy()
+            rows[name][1:] = *jackknife_test(each.mean(), table), against_ceiling(each, table)
     scores = _by_model(rows, ["r", "ci_low", "ci_high", "p_zero", "p_ceiling"])
     scores[["ci_low", "ci_high"]] = scores[["ci_low", "ci_high"]].clip(-1, 1)
     return scores.assign(q_ceiling=false_discovery_rate(scores["p_ceiling"].to_numpy()))

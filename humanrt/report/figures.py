@@ -156,7 +156,7 @@ def _mark_differences(result: Result, ax: Axes, models: list[str]) -> str:
         ax.plot(
             np.ones(len(beats[row])), beats[row], "o", markersize=4, markerfacecolor="white", **look
         )
-    test = "q < 0.05, these images only" if result.rule == "threshold-paper" else "q < 0.05"
+    test = "q < 0.05" if result.generalises else "q < 0.05, these images only"
     cut = f"; top {_MOST_MARKED} only" if len(beats) > _MOST_MARKED else ""
     return f"Better than each ○ on its line ({test}{cut})" if beats else ""
 

@@ -8,6 +8,7 @@ from ..errors import count
 from ..evidence import Evidence
 from ..scoring.inference import N_FLIPS
 from ..scoring.thresholds import N_THRESHOLDS
+from ..study.study import count_participants
 from .result import Result
 
 _CROSSING = (
@@ -55,9 +56,7 @@ def _and(items: Iterable[str]) -> str:
 
 def _data(result: Result) -> Iterator[str]:
     study = result.study
-    people = count(
-        study["participants"], "simulated participant" if result.simulated else "participant"
-    )
+    people = count_participants(study["participants"], result.simulated)
     yield (
         f"We compared models with the reaction times (RTs) of {people} to {study['images']:,} "
         f"images, using humanrt {result.settings['versions']['humanrt']}, which follows Spoerer et "
@@ -156,7 +155,7 @@ def _inference(result: Result) -> Iterator[str]:
     for name, note in result.scores.dropna(subset="r").query("note != ''")["note"].items():
         yield f"For {name}, {note}."
     study, pairs = result.study, len(result.pairwise)
-    if result.rule != "threshold-paper":
+    if result.generalises:
         items = "images" if study["items"] == study["images"] else "groups of related images"
         yield (
             f"Two-tailed tests and 95% intervals generalise over both participants and {items}, by "
@@ -171,11 +170,7 @@ def _inference(result: Result) -> Iterator[str]:
             "which do not generalise beyond the images used."
         )
     if pairs:
-        also = (
-            ""
-            if result.rule == "threshold-paper"
-            else " and, separately, over tests against the ceiling"
-        )
+        also = " and, separately, over tests against the ceiling" if result.generalises else ""
         yield (
             "The Benjamini-Hochberg procedure controlled the false discovery rate at 0.05 "
             f"over pairs of models{also}."

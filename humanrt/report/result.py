@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import pandas as pd
 
 from ..evidence import Evidence
+from ..scoring.rules import allows_jackknife
 from ..study import Stimuli
 
 if TYPE_CHECKING:
@@ -76,6 +77,11 @@ class Result:
     @property
     def rule(self) -> str:
         return self.settings["rule"]
+
+    @property
+    def generalises(self) -> bool:
+        """Whether the tests speak of new images too, or only of the very ones used."""
+        return allows_jackknife(self.rule)
 
     @property
     def simulated(self) -> bool:

@@ -5,6 +5,7 @@ import textwrap
 import pandas as pd
 
 from ..errors import count, some
+from ..study.study import count_participants
 from .result import Result
 
 MOST_PANELS = 24
@@ -20,9 +21,7 @@ def as_text(result: Result) -> str:
 
 def headline(result: Result) -> str:
     study = result.study
-    people = count(
-        study["participants"], "simulated participant" if result.simulated else "participant"
-    )
+    people = count_participants(study["participants"], result.simulated)
     return f"{study['name']}: {people}, {count(study['images'], 'image')}; rule {result.rule}"
 
 
@@ -58,7 +57,7 @@ def formatted(table: pd.DataFrame, empty_columns: bool = True, tests: bool = Tru
 
 def differences(result: Result) -> list[tuple[str, str]]:
     """Return the (better, worse) pairs at a false discovery rate of 0.05, widest first."""
-    q = result.pairwise["q_participants" if result.rule == "threshold-paper" else "q"]
+    q = result.pairwise["q" if result.generalises else "q_participants"]
     pairs = result.pairwise.loc[q < 0.05, ["model_a", "model_b", "difference"]]
     pairs = pairs.sort_values("difference", key=abs, ascending=False)
     return [(a, b) if difference > 0 else (b, a) for a, b, difference in pairs.to_numpy()]
@@ -69,7 +68,7 @@ def notes(result: Result) -> list[str]:
     if pairs := len(result.pairwise):
         found = some((f"{a} > {b}" for a, b in differences(result)), _MOST_PAIRS_LISTED)
         lines.append(f"Differences at q < 0.05, of {count(pairs, 'pair')}: {found or 'none'}.")
-    if result.rule == "threshold-paper":
+    if not result.generalises:
         lines.append(
             "With threshold-paper the test over participants and images is not valid, so there are "
             "no intervals, and no p_zero, p_ceiling, p or q. Differences use the paper's test, "

@@ -63,6 +63,6 @@ def divide(top: FloatArray, bottom: FloatArray | IntArray) -> FloatArray:
     return top / np.where(bottom > 0, bottom, np.nan)
 
 
-def mean_of_defined(values: FloatArray, axis: int = 0) -> FloatArray:
-    """`np.nanmean`, but silently NaN when nothing is defined."""
-    return divide(np.nansum(values, axis=axis), (~np.isnan(values)).sum(axis=axis))
+def mean_of_defined(values: FloatArray) -> FloatArray:
+    """`np.nanmean` over the first axis, but silently NaN when nothing is defined."""
+    return divide(np.nansum(values, axis=0), (~np.isnan(values)).sum(axis=0))

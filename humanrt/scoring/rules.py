@@ -32,6 +32,11 @@ def check_rule(rule: str, allowed: tuple[str, ...] = RULES) -> None:
         )
 
 
+def allows_jackknife(rule: str) -> bool:
+    """The paper's single best threshold jumps between folds, which the jackknife cannot see."""
+    return rule != "threshold-paper"
+
+
 def fixed(rt: FloatArray, people: People) -> Prediction:
     """Predict the same RTs, of shape (n_images,), for everybody."""
     return Prediction(np.broadcast_to(rt, people.rt.shape))

@@ -12,6 +12,10 @@ from .tables import as_text
 from .trials import clean_trials
 
 
+def count_participants(number: int, simulated: bool) -> str:
+    return count(number, "simulated participant" if simulated else "participant")
+
+
 class Study:
     """Human trials, and the stimuli that they were run on.
 
@@ -52,9 +56,9 @@ class Study:
         return "simulated" in self.trials and bool(self.trials["simulated"].any())
 
     def __repr__(self) -> str:
-        people = "simulated participant" if self.simulated else "participant"
+        people = count_participants(self.trials["participant"].nunique(), self.simulated)
         return (
-            f"<Study {self.name}: {count(self.trials['participant'].nunique(), people)}, "
+            f"<Study {self.name}: {people}, "
             f"{count(self.trials['image'].nunique(), 'image')}, {count(len(self.trials), 'trial')}>"
         )
 
