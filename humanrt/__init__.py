@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from .networks import Network, load_model
     from .report import Result, load_result
     from .simulate import simulate
-    from .study import Stimuli, Study, load_stimuli
+    from .study import Stimuli, Study, load_stimuli, read_trials
 
 __version__ = version("humanrt")
 __all__ = [
@@ -30,6 +30,7 @@ __all__ = [
     "load_stimuli",
     "load_study",
     "read_out",
+    "read_trials",
     "score",
     "simulate",
 ]
@@ -42,7 +43,7 @@ _HOMES = {
     "networks": ("Network", "load_model"),
     "report": ("Result", "load_result"),
     "simulate": ("simulate",),
-    "study": ("Stimuli", "Study", "load_stimuli"),
+    "study": ("Stimuli", "Study", "load_stimuli", "read_trials"),
 }
 
 

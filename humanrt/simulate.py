@@ -103,7 +103,8 @@ def simulate_demo() -> Study:
 
 def _model_rt(evidence: Evidence) -> FloatArray:
     entropy = log_entropy(evidence.logits)
-    rts = -steps_saved(crossing_points(entropy), np.quantile(entropy, np.linspace(0, 1, 101)))
+    thresholds = np.quantile(entropy, np.linspace(0, 1, 101)).astype(np.float64)
+    rts = -steps_saved(crossing_points(entropy), thresholds)
     rt = rts[rts.std(axis=1).argmax()]
     if not rt.std():
         raise InputError(

@@ -68,9 +68,19 @@ def _data(result: Result) -> Iterator[str]:
             f"{column} {' or '.join(values)}" for column, values in study["selection"].items()
         )
         yield f"Only trials with {_and(chosen)} were selected."
+    excluded = study.get("excluded", {})
+    for kind in ("participant", "image"):
+        if names := excluded.get(f"{kind}s"):
+            yield f"We excluded {count(len(names), kind)} ({_and(names)})."
+    bounds = [
+        f"{side} {excluded[key]:g} s"
+        for side, key in (("under", "rt_below"), ("over", "rt_above"))
+        if key in excluded
+    ]
+    trimming = f"without those {' or '.join(bounds)}" if bounds else "with no trimming"
     yield (
         f"RTs of correct responses ({study['trials_used']:,} of {study['trials']:,} trials) were "
-        "averaged per participant and image, with no trimming, and each participant's mean was "
+        f"averaged per participant and image, {trimming}, and each participant's mean was "
         "subtracted before averaging across participants."
     )
     if missing := study["missing_cells"]:

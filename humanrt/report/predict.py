@@ -10,7 +10,7 @@ from ..evidence import Evidence
 from ..scoring.people import IntArray, People
 from ..scoring.rules import OWN_RULE, RULES, Prediction, apply_rules, fixed, unavailable
 from ..study import Study
-from ..study.names import find_names, match_names
+from ..study.names import KnownImages
 from ..study.tables import as_text
 
 
@@ -60,13 +60,13 @@ def _rows(label: str, names: Sequence[str], study: Study, images: Sequence[str])
     everything = (
         study.trials["image"].unique() if study.stimuli is None else study.stimuli.table.index
     )
-    renamed = find_names(names, everything, label)
+    renamed = KnownImages(everything, study.name).find(names, label)
     index = pd.Index([renamed.get(name, name) for name in names])
     if index.has_duplicates:
         raise InputError(
             f"{label} has more than one value for {some(index[index.duplicated()].unique())}."
         )
-    return index.get_indexer(list(match_names(images, index, study.name, label).values()))
+    return index.get_indexer(list(KnownImages(index, label).match(images, study.name).values()))
 
 
 def _check_labels(

@@ -14,6 +14,7 @@ import pandas as pd
 
 from ..errors import InputError, some
 from ..evidence import Evidence
+from ..study.tables import inert as inert_text
 from .result import Ceiling, Result
 
 FORMAT = 1
@@ -147,9 +148,8 @@ def _read_manifest(folder: Path) -> dict[str, Any]:
 
 
 def _write_csv(table: pd.DataFrame, path: Path, simulated: bool) -> None:
-    def inert(text: Any) -> Any:
-        """Stop a spreadsheet from running a name as a formula."""
-        return re.sub(r"^(?=\s*[=+\-@])", "'", text) if isinstance(text, str) else text
+    def inert(cell: Any) -> Any:
+        return inert_text(cell) if isinstance(cell, str) else cell
 
     table = table.rename(columns=inert, index=inert if table.index.name else None)
     for column in table:

@@ -57,7 +57,7 @@ def averaged_threshold(log_entropy: FloatArray, people: People) -> tuple[FloatAr
     """
     levels = (np.arange(N_THRESHOLDS) + 0.5) / N_THRESHOLDS
     # Values that occur, so the grid is the same whether taken on entropy, its log or the logits.
-    thresholds = np.quantile(log_entropy, levels, method="higher")
+    thresholds = np.quantile(log_entropy, levels, method="higher").astype(np.float64)
     rts = -steps_saved(crossing_points(log_entropy), thresholds)
     varies = np.ptp(rts, axis=1) > 0
     thresholds, rts = thresholds[varies], rts[varies]

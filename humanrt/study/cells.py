@@ -23,12 +23,14 @@ class Cells:
     items : for each image, an integer shared by the images of one group.
     exclusions : the number of trials left out, by reason.
     n_trials : the number of trials that went in.
+    dropped : the participants who had too few usable RTs.
     """
 
     rt: pd.DataFrame
     items: pd.Series
     exclusions: dict[str, int]
     n_trials: int
+    dropped: list[str]
 
 
 def mean_rts(study: Study) -> Cells:
@@ -38,12 +40,21 @@ def mean_rts(study: Study) -> Cells:
         pd.DataFrame(columns=["role", "group"]) if study.stimuli is None else study.stimuli.table
     )
     responded = trials["rt"].notna()
+    chosen = study.excluded
     reasons = {
+        f"from excluded participants ({some(chosen.participants, 50)})": trials["participant"].isin(
+            chosen.participants
+        ),
+        f"of excluded images ({some(chosen.images, 50)})": trials["image"].isin(chosen.images),
         "shown a training image": trials["image"].map(stimuli["role"]) == "training",
         "rightly made no response (no-go)": ~responded & trials["correct"],
         "no response": ~responded,
         "wrong response": ~trials["correct"],
     }
+    if chosen.rt_below:
+        reasons[f"faster than {chosen.rt_below:g} s"] = trials["rt"] < chosen.rt_below
+    if chosen.rt_above:
+        reasons[f"slower than {chosen.rt_above:g} s"] = trials["rt"] > chosen.rt_above
     exclusions = {"not selected": study.n_unselected}
     keep = pd.Series(True, trials.index)
     for reason, applies in reasons.items():
@@ -55,7 +66,7 @@ def mean_rts(study: Study) -> Cells:
 
     n_items = rt.notna().T.groupby(items).any().sum()
     usable = (n_items >= MIN_IMAGES) & (rt.max(axis=1) - rt.min(axis=1) > 1e-9)
-    dropped = sorted(set(trials["participant"]) - set(rt.index[usable]))
+    dropped = sorted({*trials["participant"].unique()} - {*rt.index[usable], *chosen.participants})
     if items.nunique() < MIN_IMAGES:
         raise InputError(
             f"Scoring needs correct responses to at least {MIN_IMAGES} images (a group counts as "
@@ -73,7 +84,7 @@ def mean_rts(study: Study) -> Cells:
     exclusions = {reason: number for reason, number in exclusions.items() if number}
     if dropped:
         exclusions[f"from {', '.join(dropped)}, who had {why}"] = len(used) - n_trials
-    return Cells(rt, items[rt.columns], exclusions, n_trials)
+    return Cells(rt, items[rt.columns], exclusions, n_trials, dropped)
 
 
 def _items(groups: pd.Series) -> pd.Series:

@@ -1,14 +1,31 @@
 """The one image loader: a file as it looks on the display."""
 
+from contextlib import suppress
 from pathlib import Path
+from typing import cast
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageColor, ImageOps
 
 from ..errors import InputError
 
 Colour = tuple[int, int, int]
 GREY: Colour = (128, 128, 128)
+IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".gif", ".webp", ".pgm", ".ppm")
+
+
+def as_colour(value: object) -> Colour:
+    """Accept a grey level, three RGB levels, or a name such as "white" or "#808080"."""
+    if isinstance(value, str):
+        with suppress(ValueError):
+            value = ImageColor.getrgb(value)
+    levels = tuple(value) if isinstance(value, list | tuple) else (value,) * 3
+    if len(levels) != 3 or not all(type(level) is int and 0 <= level <= 255 for level in levels):
+        raise InputError(
+            f"background must be a whole grey level from 0 to 255, three such RGB levels, "
+            f'or a name such as "black", not {value!r}.'
+        )
+    return cast(Colour, levels)
 
 
 def load_image(path: Path, background: Colour) -> Image.Image:

@@ -2,55 +2,114 @@
 
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+
+import pandas as pd
 
 from ..errors import InputError, closest, count, some
 
 
-def match_names(
-    given: Iterable[str], known: Iterable[str], source: str, home: str
-) -> dict[str, str]:
-    """Map each given name to the known name that it means, or say which have none.
+class KnownImages:
+    """The names that others are matched to. A name is a path under images/.
 
     Parameters
     ----------
-    source, home : where the given and the known names come from, for messages.
+    home : where they come from, for messages. Each method's `source` is the same for its names.
     """
-    given, known = list(dict.fromkeys(given)), list(known)
-    matches = find_names(given, known, source)
-    if unknown := [name for name in given if name not in matches]:
-        raise InputError(
-            f"{source} names {count(len(unknown), 'image')} that {home} lacks: {some(unknown)}."
-            + closest(unknown[0], known, most=1)
-        )
-    return matches
 
+    def __init__(self, known: Iterable[str], home: str) -> None:
+        self._home = home
+        self._by_path = {plain_path(name): name for name in known}
+        self._by_file, self._by_stem = defaultdict(list), defaultdict(list)
+        self._folders = set()
+        for path, name in self._by_path.items():
+            *folders, file = path.split("/")
+            self._folders.update(folders)
+            self._by_file[file].append(name)
+            for stem in {path.rpartition(".")[0], file.rpartition(".")[0]}:
+                self._by_stem[stem].append(name)
 
-def find_names(given: Iterable[str], known: Iterable[str], source: str) -> dict[str, str]:
-    """Map the given names that mean a known one.
+    def find(self, given: Iterable[str], source: str) -> dict[str, str]:
+        """Map the names that are a known path, or a bare file name that is unique."""
+        matches = {}
+        for name in given:
+            path = plain_path(name)
+            if path not in self._by_path:
+                path = path.removeprefix("images/")
+            found = [self._by_path[path]] if path in self._by_path else self._by_file.get(path)
+            if found:
+                matches[name] = _only(found, name, source)
+        return matches
 
-    A name is a path under images/. A bare file name matches only where it is unique.
-    """
-    by_path = {_plain(name): name for name in known}
-    by_file = defaultdict(list)
-    for path, name in by_path.items():
-        by_file[path.rpartition("/")[2]].append(name)
+    def match(self, given: Iterable[str], source: str) -> dict[str, str]:
+        """As `find`, but say which names mean no known one."""
+        given = list(dict.fromkeys(given))
+        return self._require(given, self.find(given, source), source)
 
-    matches = {}
-    for name in given:
-        path = _plain(name)
-        if path not in by_path:
-            path = path.removeprefix("images/")
-        found = [by_path[path]] if path in by_path else by_file.get(path, [])
-        if len(found) > 1:
+    def join(self, trials: pd.DataFrame, source: str) -> pd.Series:
+        """Return each trial's image, whatever folders the experiment kept it in."""
+        given = trials["image"].unique().tolist()
+        matches, elsewhere = self.find(given, source), {}
+        for name in given:
+            if name not in matches and (found := self._find_elsewhere(name)):
+                matches[name] = _only(found, name, source)
+                depth = matches[name].count("/") + 1
+                elsewhere[name] = "/".join(plain_path(name).split("/")[-depth - 1 : -1])
+        self._require(given, matches, source)
+        if any(elsewhere.values()):
+            _refuse_merging(trials, matches, elsewhere, source)
+        return trials["image"].map(matches)
+
+    def _find_elsewhere(self, name: str) -> list[str]:
+        parts = plain_path(name).split("/")
+        for start in range(len(parts)):
+            tail = "/".join(parts[start:])
+            if start and parts[start - 1] in self._folders:
+                break  # inanimate/01.png is never animate/01.png
+            if tail in self._by_path:
+                return [self._by_path[tail]]
+            if found := self._by_file.get(tail) or self._by_stem.get(tail):
+                return found
+        return []
+
+    def _require(self, given: list[str], matches: dict[str, str], source: str) -> dict[str, str]:
+        if unknown := [name for name in given if name not in matches]:
             raise InputError(
-                f"{source} names {name}, which could be any of {some(found)}. Give its whole path."
+                f"{source} names {count(len(unknown), 'image')} that {self._home} lacks: "
+                f"{some(unknown)}." + closest(unknown[0], self._by_path.values(), most=1)
             )
-        if found:
-            matches[name] = found[0]
-    return matches
+        return matches
 
 
-def _plain(name: str) -> str:
+def plain_path(name: str) -> str:
     # macOS and Windows spell accents and folders differently.
     return unicodedata.normalize("NFC", name).replace("\\", "/").removeprefix("./")
+
+
+def _only(found: list[str], name: str, source: str) -> str:
+    if len(found) > 1:
+        raise InputError(
+            f"{source} names {name}, which could be any of {some(found)}. Give its whole path."
+        )
+    return found[0]
+
+
+def _refuse_merging(
+    trials: pd.DataFrame, matches: Mapping[str, str], folders: Mapping[str, str], source: str
+) -> None:
+    """Dropping folders must not turn clean/01.png and noisy/01.png into one image."""
+    seen = trials[["participant", "image"]].drop_duplicates()
+    seen = seen.assign(
+        known=seen["image"].map(matches), folder=seen["image"].map(folders).fillna("")
+    )
+    for rows, keys in ((seen[seen["folder"] != ""], ["known"]), (seen, ["participant", "known"])):
+        ways = rows.drop_duplicates([*keys, "folder"])
+        clashes = ways[ways.duplicated(keys, keep=False)]
+        if len(clashes):
+            known = clashes["known"].iloc[0]
+            names = clashes.loc[clashes["known"] == known, "image"].unique()
+            raise InputError(
+                f"{source} names {some(names)}, but the only such image is {known}. If they are "
+                "different pictures, list each in stimuli.csv. If they are the same, drop their "
+                r"folders with image_pattern = '[^/]+$'."
+            )

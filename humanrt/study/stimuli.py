@@ -3,15 +3,13 @@
 import hashlib
 import os
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from pathlib import Path, PureWindowsPath
-from typing import cast
 
 import pandas as pd
-from PIL import Image, ImageColor
+from PIL import Image
 
 from ..errors import InputError, some
-from .images import GREY, Colour, load_image
+from .images import GREY, Colour, as_colour, load_image
 from .tables import as_text, refuse_case_twins, refuse_rows, with_columns
 
 
@@ -50,11 +48,14 @@ class Stimuli:
         labels = some(sorted(set(self.table["label"])))
         return f"<Stimuli: {test} test and {len(self.table) - test} training images; {labels}>"
 
-    def load(self, image: str) -> Image.Image:
-        """Return one image as the participants saw it."""
+    def path(self, image: str) -> Path:
         if self.folder is None:
             raise InputError("These stimuli have no image files. Give Stimuli(table, folder).")
-        return load_image(self.folder / image, self.background)
+        return self.folder / image
+
+    def load(self, image: str) -> Image.Image:
+        """Return one image as the participants saw it."""
+        return load_image(self.path(image), self.background)
 
     def fingerprints(self) -> pd.Series:
         """Decode every image, so that a bad file shows now, and hash its pixels."""
@@ -65,20 +66,6 @@ class Stimuli:
 
         with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
             return pd.Series(list(pool.map(fingerprint, self.table.index)), self.table.index)
-
-
-def as_colour(value: object) -> Colour:
-    """Accept a grey level, three RGB levels, or a name such as "white" or "#808080"."""
-    if isinstance(value, str):
-        with suppress(ValueError):
-            value = ImageColor.getrgb(value)
-    levels = tuple(value) if isinstance(value, list | tuple) else (value,) * 3
-    if len(levels) != 3 or not all(type(level) is int and 0 <= level <= 255 for level in levels):
-        raise InputError(
-            f"background must be a whole grey level from 0 to 255, three such RGB levels, "
-            f'or a name such as "black", not {value!r}.'
-        )
-    return cast(Colour, levels)
 
 
 def _clean(table: pd.DataFrame, source: str) -> pd.DataFrame:

@@ -1,14 +1,16 @@
 """A Study: human trials, and the stimuli that they were run on."""
 
 import copy
+from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
 
 from ..errors import InputError, closest, count, some
-from .names import match_names
+from .names import KnownImages
+from .settings import Exclusions
 from .stimuli import Stimuli
-from .tables import as_text
+from .tables import as_text, equals
 from .trials import clean_trials
 
 
@@ -38,18 +40,19 @@ class Study:
         name: str = "your study",
         origin: str = "",
     ) -> None:
-        self.trials = clean_trials(trials, "trials")
+        self.trials = clean_trials(trials)
         self.stimuli = (
             stimuli if stimuli is None or isinstance(stimuli, Stimuli) else Stimuli(stimuli)
         )
         if self.stimuli is not None:
-            images = self.trials["image"]
-            known = match_names(images.unique(), self.stimuli.table.index, "trials", "stimuli")
-            self.trials["image"] = images.map(known)
+            known = KnownImages(self.stimuli.table.index, "stimuli")
+            self.trials["image"] = known.join(self.trials, "trials")
         self.name = name
         self.origin = origin
         self.selection: dict[str, list[str]] = {}
         self.n_unselected = 0
+        self.excluded = Exclusions()
+        self.files: list[dict[str, Any]] = []  # how each trial file was read
 
     @property
     def simulated(self) -> bool:
@@ -79,6 +82,35 @@ class Study:
         chosen.n_unselected += len(self.trials) - len(chosen.trials)
         return chosen
 
+    def exclude(
+        self,
+        *,
+        participants: str | Sequence[str] = (),
+        images: str | Sequence[str] = (),
+        rt_below: float | None = None,
+        rt_above: float | None = None,
+    ) -> "Study":
+        """Leave out participants, images, and RTs outside bounds in seconds, as well as any before.
+
+        The trials stay in `.trials`. Scoring passes over them, and every report counts them.
+        """
+        given = {"participants": participants, "images": images}
+        new = Exclusions.parse(given | {"rt_below": rt_below, "rt_above": rt_above}, "exclude")
+        people = set(self.trials["participant"].unique())
+        for name in set(new.participants) - people:
+            raise InputError(f"Cannot exclude {name}, who has no trials.{closest(name, people)}")
+        known = self.trials["image"].unique() if self.stimuli is None else self.stimuli.table.index
+        found = KnownImages(known, self.name).match(new.images, "exclude").values()
+        old, chosen = self.excluded, copy.copy(self)
+        both = {
+            "participants": sorted({*old.participants, *new.participants}),
+            "images": sorted({*old.images, *found}),
+            "rt_below": max(filter(None, [old.rt_below, new.rt_below]), default=None),
+            "rt_above": min(filter(None, [old.rt_above, new.rt_above]), default=None),
+        }
+        chosen.excluded = Exclusions.parse(both, "exclude")
+        return chosen
+
     def _column(self, name: str) -> pd.Series:
         extra = pd.DataFrame() if self.stimuli is None else self.stimuli.table
         for spelled in (name, name.lower()):  # files' column names are read in lower case
@@ -93,13 +125,10 @@ class Study:
 
 
 def _is_any(column: pd.Series, wanted: list[str]) -> pd.Series:
-    """Match values as text or, failing that, as numbers: a file's "0.50" is a user's 0.5."""
     text = as_text(column)
     keep = pd.Series(False, column.index)
     for value in wanted:
-        found = text == value
-        if not found.any():
-            found = pd.to_numeric(text, errors="coerce") == pd.to_numeric(value, errors="coerce")
+        found = equals(text, value)
         if not found.any():
             raise InputError(
                 f"No trial has {column.name} = {value}. It has {some(sorted(set(text)), 20)}."

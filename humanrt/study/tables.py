@@ -1,69 +1,14 @@
-"""Delimited text as people save it, and checks that any table's columns go through."""
+"""Checks and conversions that any table's columns go through."""
 
-import csv
-import io
 import re
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
 
 from ..errors import InputError, some
 
-_DELIMITERS = ",;\t"
-
-
-def read_table(path: Path, required: Sequence[str]) -> pd.DataFrame:
-    """Read every cell as text, indexed by line number. Column names come out in lower case.
-
-    The header is the first line that names all the required columns, so a title may precede it.
-    """
-    try:
-        lines = io.StringIO(path.read_text(encoding="utf-8-sig")).readlines()
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 text. Save it as “CSV UTF-8”.") from error
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
-    start = _find_header(lines, required, path)
-    delimiter = csv.Sniffer().sniff(lines[start].replace('"', ""), _DELIMITERS).delimiter
-    reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True, strict=True)
-    try:
-        spelled, *rows = reader
-    except csv.Error as error:
-        raise InputError(f"{path}, line {start + reader.line_num}: {error}.") from error
-    header = [name.strip().lower() for name in spelled]
-    width = max(map(len, [header, *rows]))
-    cells = np.array([row + [""] * (width - len(row)) for row in rows], object).reshape(-1, width)
-    cells = np.frompyfunc(str.strip, 1, 1)(cells)
-    numbers, filled = start + 2 + np.arange(len(rows)), cells != ""
-    for row in np.flatnonzero(filled[:, len(header) :].any(axis=1)):
-        raise InputError(
-            f"{path}, line {numbers[row]}, has {len(rows[row])} cells, but the header has "
-            f"{len(header)}. A cell that holds {delimiter!r} needs quotes around it."
-        )
-    # Files that were joined end to end repeat their header.
-    keep = filled.any(axis=1) & ~(
-        cells[:, : len(header)] == [name.strip() for name in spelled]
-    ).all(axis=1)
-    named = np.flatnonzero([*map(bool, header)])
-    index = pd.Index(numbers[keep], name="line")
-    return pd.DataFrame(cells[keep][:, named], index, [header[n] for n in named], dtype=object)
-
-
-def _find_header(lines: list[str], required: Sequence[str], path: Path) -> int:
-    names = [
-        {cell.strip().strip('"').strip().lower() for cell in re.split(f"[{_DELIMITERS}]", line)}
-        for line in lines[:50]
-    ]
-    missing = [[column for column in required if column not in line] for line in names]
-    fewest = min(missing, key=len, default=list(required))
-    if fewest:
-        raise InputError(
-            f"{path} has no column {some(fewest)}. Its header must name {some(required)}, "
-            "separated by commas, semicolons or tabs."
-        )
-    return missing.index([])
+MISSING = ("", "na", "n/a", "#n/a", "nan", "none", "null", "undefined", ".", "-")
 
 
 def with_columns(
@@ -99,17 +44,54 @@ def refuse_case_twins(column: pd.Series, source: str) -> None:
 
 def as_text(column: pd.Series) -> pd.Series:
     """Return stripped text, empty where a value is missing."""
+    return map_text(column, str)
+
+
+def map_text(
+    column: pd.Series, function: Callable[[str], object], dtype: type = object
+) -> pd.Series:
+    """Apply a function to each cell as stripped text, once per distinct value."""
     codes, values = pd.factorize(column)
-    text = np.array([*(str(value).strip() for value in values), ""], object)[codes]
-    return pd.Series(text, column.index, name=column.name)
+    mapped = [function(str(value).strip()) for value in (*values.tolist(), "")]
+    return pd.Series(np.array(mapped, dtype)[codes], column.index, dtype, column.name)
 
 
-def refuse_rows(column: pd.Series, bad: pd.Series, source: str, wanted: str) -> None:
+def is_missing(column: pd.Series) -> pd.Series:
+    return map_text(column, lambda text: text.lower() in MISSING, bool)
+
+
+def equals(column: pd.Series, value: object) -> pd.Series:
+    """Match as text or, failing that, by value: a file's "0.50" is a user's 0.5."""
+    text = as_text(column)
+    if isinstance(value, bool):
+        return text.str.lower().isin([str(value).lower(), str(int(value))])
+    if (found := text == str(value)).any():
+        return found
+    return as_numbers(text) == pd.to_numeric(str(value), errors="coerce")
+
+
+def as_numbers(text: pd.Series) -> pd.Series:
+    """Read numbers with decimal points or commas. Anything else is NaN."""
+    return pd.to_numeric(text.str.replace(",", "."), errors="coerce").astype(float)
+
+
+def inert(text: str) -> str:
+    """Stop a spreadsheet from running a name as a formula."""
+    return re.sub(r"^(?='*\s*[=+\-@])", "'", text)
+
+
+def undo_inert(text: str) -> str:
+    return re.sub(r"^'(?='*\s*[=+\-@])", "", text)
+
+
+def refuse_rows(
+    column: pd.Series, bad: pd.Series, source: str, wanted: str, advice: str = ""
+) -> None:
     """Name the first bad cell, if there is one."""
     if bad.any():
         row, value = next(iter(column[bad.to_numpy()].items()))
         others = f" ({bad.sum() - 1:,} more like it)" if bad.sum() > 1 else ""
         raise InputError(
             f"{source}, {column.index.name or 'row'} {row}: "
-            f"{column.name} is {value!r}, but must be {wanted}{others}."
+            f"{column.name} is {value!r}, but must be {wanted}{others}.{advice}"
         )

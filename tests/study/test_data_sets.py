@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import humanrt
-from humanrt.study.folder import STARTER
+from humanrt.study.sets import STARTER
 
 
 @pytest.mark.usefixtures("mirror")

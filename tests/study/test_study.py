@@ -4,7 +4,7 @@ import pytest
 
 from humanrt import InputError, Stimuli, Study
 from humanrt.study.cells import mean_rts
-from humanrt.study.names import match_names
+from humanrt.study.names import KnownImages
 from tests.helpers import names, random_rts, trials_from, two_labels
 
 
@@ -93,11 +93,11 @@ def test_select_names_what_it_cannot_find(trials):
 def test_a_bare_file_name_matches_only_where_it_is_unique():
     known = ["a/1.png", "b/1.png", "b/caf\u00e9.png"]
     given = ["a\\1.png", "images/b/1.png", "cafe\u0301.png"]
-    assert list(match_names(given, known, "trials", "stimuli").values()) == known
+    assert list(KnownImages(known, "stimuli").match(given, "trials").values()) == known
     with pytest.raises(InputError, match=r"any of a/1\.png, b/1\.png"):
-        match_names(["1.png"], known, "trials", "stimuli")
+        KnownImages(known, "stimuli").match(["1.png"], "trials")
     with pytest.raises(InputError, match=r"Closest to a/1\.PNG: a/1\.png"):
-        match_names(["a/1.PNG"], known, "trials", "stimuli")
+        KnownImages(known, "stimuli").match(["a/1.PNG"], "trials")
 
 
 @pytest.mark.parametrize(

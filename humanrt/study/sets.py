@@ -1,0 +1,89 @@
+"""`load_stimuli`: the named image sets, and folders of images."""
+
+import os
+from pathlib import Path
+
+import pandas as pd
+
+from ..errors import InputError, closest, some
+from .files import is_clutter, read_table
+from .images import IMAGE_SUFFIXES
+from .names import KnownImages
+from .settings import read_settings
+from .stimuli import Stimuli
+from .tables import undo_inert
+
+STARTER = Path(__file__).with_name("starter")
+
+_NAMED = ("starter", "kriegeskorte92")
+_ROLE_FOLDERS = {
+    "test": "test",
+    "training": "training",
+    "train": "training",
+    "practice": "training",
+}
+
+
+def load_stimuli(name_or_folder: str | os.PathLike[str] = "starter") -> Stimuli:
+    """Return `"starter"` (shipped), `"kriegeskorte92"` (downloaded), or a folder's images.
+
+    A folder's labels come from its stimuli.csv, or else from the names of its subfolders.
+    """
+    folder = Path(name_or_folder).expanduser()
+    if name_or_folder == "starter":
+        return read_stimuli(STARTER)
+    if name_or_folder == "kriegeskorte92" and not (folder / "stimuli.csv").exists():
+        from .kriegeskorte import load_kriegeskorte92
+
+        return load_kriegeskorte92()
+    if not folder.is_dir():
+        raise InputError(
+            f"{folder} is not a folder, nor one of the image sets ({some(_NAMED)})."
+            + closest(str(name_or_folder), _NAMED)
+        )
+    return read_stimuli(folder)
+
+
+def read_stimuli(folder: Path) -> Stimuli:
+    settings = read_settings(folder)
+    listing, has_folder = folder / "stimuli.csv", (folder / "images").is_dir()
+    images = folder / "images" if has_folder else folder
+    paths = (Path(at, name) for at, _, names in os.walk(images, followlinks=True) for name in names)
+    files = [path.relative_to(images) for path in paths]
+    if listing.is_file():
+        source = str(listing)
+        table = read_table(listing, {"image", "label", "role", "group"}.__contains__)
+        table = table.rename(columns=str.lower).map(undo_inert)
+        Stimuli(table, source=source)  # faults in the table first, under the names that it uses
+        known = KnownImages(map(Path.as_posix, files), str(images))
+        if has_folder or known.find(table["image"], source):
+            table["image"] = table["image"].map(known.match(table["image"], source))
+        else:
+            images = folder / "images"  # scoring needs none
+    else:
+        source, table = str(images), _label_by_subfolder(files, folder)
+    return Stimuli(
+        table,
+        images,
+        background=settings.background,
+        shareable=settings.share_images,
+        source=source,
+    )
+
+
+def _label_by_subfolder(files: list[Path], folder: Path) -> pd.DataFrame:
+    rows = []
+    for file in sorted(files):
+        if file.suffix.lower() in IMAGE_SUFFIXES and not is_clutter(file):
+            folders = list(file.parent.parts)
+            role = _ROLE_FOLDERS.get(folders[0].lower()) if len(folders) > 1 else None
+            label = folders[1 if role else 0] if folders else ""
+            rows.append((file.as_posix(), "" if label.lower() in _ROLE_FOLDERS else label, role))
+    unlabelled = [image for image, label, _ in rows if not label]
+    if unlabelled or not rows:
+        why = f"{some(unlabelled, 3)} is in no label's subfolder" if rows else "it has no images"
+        raise InputError(
+            f"{folder} has no stimuli.csv, which lists each image and its label, and {why}. "
+            "Add one, or put each image in a subfolder that is named after its label."
+        )
+    return pd.DataFrame(rows, columns=["image", "label", "role"])

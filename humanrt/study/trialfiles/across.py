@@ -1,0 +1,105 @@
+"""What shows only when files are seen together: who is who, copies, and mixed-up columns."""
+
+import os
+import re
+from collections import defaultdict
+from itertools import combinations
+from pathlib import Path
+
+import pandas as pd
+
+from ...errors import InputError, some
+from .columns import HOW_TO_NAME
+from .conventions import OWN, RUNNER
+from .layout import Layout
+from .one_file import TrialFile, extract
+from .rows import HOW_TO_MARK
+from .where import wanted_values
+
+_BIDS_SUBJECT = r"(?:^|[_/])sub-([A-Za-z0-9]+)"
+_PART_OF_A_RUN = r"(?i)(?<![a-z])(run|ses|sess|session|block|part|day)[ _-]?\d+|\d{4}-\d\d-\d\d.*"
+_FEWEST_FOR_A_PARTIAL_COPY = 5
+
+
+def name_participants(files: list[TrialFile], pattern: str | None, folder: Path | None) -> None:
+    """Add `participant` from the file's name where no column has it, or a pattern says to.
+
+    The pattern sees the path under `folder`, or else under the folder that all the files share.
+    """
+    paths = [file.path.absolute() for file in files]
+    root = (
+        folder.absolute() if folder else Path(os.path.commonpath([path.parent for path in paths]))
+    )
+    alike: dict[str, Path] = {}
+    for file, path in zip(files, paths, strict=True):
+        if file.convention is RUNNER or ("participant" in file.trials and not pattern):
+            continue
+        if pattern:
+            name = extract(pattern, path.relative_to(root).as_posix())
+            if not name:
+                raise InputError(f"participant_pattern does not match {path.relative_to(root)}.")
+        elif not (name := extract(_BIDS_SUBJECT, path.stem)):
+            name = path.stem
+            other = alike.setdefault(re.sub(_PART_OF_A_RUN, "", name), file.path)
+            if other != file.path:
+                raise InputError(
+                    f"No column of {other} or {file.path} names the participant, and their file "
+                    "names do not show whether they are one person's. Say which part of the path "
+                    f"names the person, as participant_pattern = '^[^_/]+', {HOW_TO_MARK}."
+                )
+        file.columns.pop("participant", None)
+        file.trials.drop(columns="participant", errors="ignore", inplace=True)
+        file.trials.insert(0, "participant", name)
+
+
+def refuse_copies(files: list[TrialFile]) -> None:
+    """Catch a file saved twice, a backup from mid-run, and a merged file beside its parts."""
+    by_participant = defaultdict(list)
+    by_content: dict[int, tuple[TrialFile, str]] = {}
+    for file in files:
+        responses = file.trials.dropna(subset="rt")
+        hashes = pd.util.hash_pandas_object(responses[["image", "rt"]].round(9), index=False)
+        for participant, own in hashes.groupby(responses["participant"]):
+            by_participant[participant].append((file, set(own.tolist())))
+            # A name from the file's name differs between a file and its copy.
+            other, whose = by_content.setdefault(int(own.to_numpy().sum()), (file, participant))
+            if other is not file and any("participant" not in f.columns for f in (file, other)):
+                raise _copies(other, file, whose)
+    for participant, parts in by_participant.items():
+        for (first, a), (second, b) in combinations(parts, 2):
+            if a == b or ((a < b or b < a) and len(a & b) >= _FEWEST_FOR_A_PARTIAL_COPY):
+                raise _copies(first, second, participant)
+
+
+def _copies(first: TrialFile, second: TrialFile, participant: str) -> InputError:
+    return InputError(
+        f"{first.path} and {second.path} hold the same trials of {participant}. Move one away."
+    )
+
+
+def refuse_disagreement(files: list[TrialFile], layout: Layout) -> None:
+    """Catch a slip in a list of names or values, and files that were not read alike."""
+    files = [file for file in files if file.convention is not RUNNER]
+    if not files:
+        return
+    for role, names in layout.columns:
+        read = {name.lower() for file in files for name in file.columns.get(role, ())}
+        unused = [name for name in names or () if name.lower() not in read]
+        if unused and read:
+            raise InputError(f"No trial file has the column {some(unused)}, given for {role}.")
+    if isinstance(layout.where, dict):
+        marks = set().union(*(file.marks for file in files))
+        for column, values in wanted_values(layout.where).items():
+            if unused := [str(value) for value in values if (column, str(value)) not in marks]:
+                raise InputError(f"No row has {column} = {some(unused)}, which where asks for.")
+    for role in ("image", "rt"):
+        first: dict[str, TrialFile] = {}
+        for file in files:
+            other = first.setdefault(file.convention.software, file)
+            ours, theirs = file.columns[role][0], other.columns[role][0]
+            recognised = getattr(layout.columns, role) is None and file.convention is not OWN
+            if recognised and ours.lower() != theirs.lower():
+                raise InputError(
+                    f"{role} seems to be {theirs} in {other.path}, but {ours} in {file.path}. "
+                    f"Say which, or give both as a list, {HOW_TO_NAME}."
+                )

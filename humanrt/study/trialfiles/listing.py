@@ -1,0 +1,69 @@
+"""The trial files that a file, a folder or a glob means."""
+
+import glob
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from ...errors import InputError, some
+from ..files import SUFFIXES, is_clutter, json_records
+
+Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
+
+_NEVER_TRIALS = (".log", ".log.gz", ".md", ".toml", "-experimentadvisorreport.xml")
+_RAW_COPIES = (".psydat", ".edat", ".edat2", ".edat3")
+
+
+def list_trial_files(paths: Paths) -> list[Path]:
+    given = [paths] if isinstance(paths, str | os.PathLike) else paths
+    if not isinstance(given, Iterable) or not (given := list(given)):
+        raise InputError(f"paths must be a file, a folder, a glob or a list, not {paths!r}.")
+    files: dict[Path, Path] = {}
+    for each in given:
+        if not isinstance(each, str | os.PathLike):
+            raise InputError(f"paths must name files, folders or globs, not {each!r}.")
+        for file in _expand(Path(each).expanduser()):
+            if file.resolve() in files:
+                raise InputError(f"{file} is given twice, so its trials would count twice.")
+            files[file.resolve()] = file
+    return list(files.values())
+
+
+def _expand(path: Path) -> list[Path]:
+    if path.is_file():
+        _refuse_other_kinds([path])
+        return [path]
+    roots = [path] if path.exists() else map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207
+    found = sorted({file for root in roots for file in _files_under(root)})
+    tables = {file.with_suffix("") for file in found if file.suffix.lower() in SUFFIXES}
+    files = [file for file in found if not _is_side_file(file, tables)]
+    _refuse_other_kinds(files)
+    if not files:
+        raise InputError(f"There are no trial files in {path}.")
+    return files
+
+
+def _files_under(root: Path) -> list[Path]:
+    if root.is_file():
+        return [] if is_clutter(Path(root.name)) else [root]
+    files = (Path(at, name) for at, _, names in os.walk(root, followlinks=True) for name in names)
+    return [file for file in files if not is_clutter(file.relative_to(root))]
+
+
+def _is_side_file(file: Path, tables: set[Path]) -> bool:
+    name = file.name.lower()
+    return (
+        name.endswith(_NEVER_TRIALS)
+        or name in ("readme", "readme.txt")
+        or (name.endswith(_RAW_COPIES) and file.with_suffix("") in tables)
+        or (name.endswith(".json") and json_records(file) is None)
+    )
+
+
+def _refuse_other_kinds(files: list[Path]) -> None:
+    # Passing over a spreadsheet in silence would lose a participant.
+    if others := [file for file in files if file.suffix.lower() not in SUFFIXES]:
+        raise InputError(
+            f"Cannot read {some(others)}: trial files must be {some(SUFFIXES)}. Export them as "
+            "one of those (E-Prime's from E-DataAid), or move them away if they hold no trials."
+        )

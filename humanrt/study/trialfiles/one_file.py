@@ -1,0 +1,184 @@
+"""One trial file, to the trial table."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from ...errors import InputError, some
+from ..files import read_table
+from ..names import plain_path
+from ..tables import is_missing, map_text, refuse_rows, undo_inert
+from ..trials import COLUMNS, as_flags, as_names, as_rts
+from .columns import Chooser, first_of_list, is_image_file, is_known, merge, program_of, recognise
+from .conventions import OWN, PLAIN, RUN_FORMAT, RUNNER, RUNNER_COLUMN, Convention
+from .layout import Layout
+from .rows import HOW_TO_MARK, is_practice, refuse_mixed_kinds
+from .units import to_seconds, usual_units
+from .where import rows_where
+
+_ROLES = (*COLUMNS, "response")
+
+
+@dataclass(frozen=True)
+class TrialFile:
+    """A file's trials, and how they were found.
+
+    Attributes
+    ----------
+    trials : lacks `participant` and `correct` if no column has them. Indexed by place in the file.
+    columns : the columns that were read, by role.
+    other_rows : the number of rows that were not trials.
+    marks : each (column, value) of `where` that the file has.
+    """
+
+    path: Path
+    convention: Convention
+    trials: pd.DataFrame
+    columns: dict[str, list[str]]
+    unit: str
+    other_rows: int
+    marks: set[tuple[str, str]]
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "file": self.path,
+            "software": self.convention.software,
+            **{role: " or ".join(self.columns.get(role, ())) for role in _ROLES},
+            "unit": self.unit,
+            "trials": len(self.trials),
+            "other_rows": self.other_rows,
+        }
+
+
+def read_trial_file(path: Path, layout: Layout, needs_correct: bool = True) -> TrialFile:
+    whole = _unique_names(read_table(path, is_known(layout.columns)))
+    convention = recognise(whole)
+    if convention is RUNNER:
+        return _read_run(path, whole)
+    if whole.empty:
+        raise InputError(f"{path} has no rows. If it holds no trials, move it away.")
+    choose = Chooser(path, convention, layout.columns)
+    table, marks = whole, set[tuple[str, str]]()
+    if layout.where:
+        keep, marks = rows_where(whole, layout.where, path)
+        table = _keep(whole, keep, path)
+    if layout.where is None and convention is not OWN:
+        table = _keep(table, ~is_practice(table), path)
+
+    columns = {"image": choose.image(table)}
+    shown = _shows_image(merge(table, columns["image"], path), convention, layout)
+    columns["rt"] = rts = choose.rt(table[shown] if shown.any() else table)
+    if convention in (OWN, PLAIN):
+        shown[:] = True
+    elif not convention.mixed_rows:  # a response to no image is not to be dropped unasked
+        shown |= as_rts(first_of_list(merge(table, rts, path, is_rt=True)), str(path)).notna()
+    table = _keep(table, shown & convention.is_trial(table, rts), path)
+    if layout.where is None and convention is not OWN:
+        refuse_mixed_kinds(table, convention, rts, path)
+
+    columns["participant"] = choose.participant(table)
+    columns["response"] = choose.response(table, rts)
+    wants_correct = needs_correct or layout.columns.correct
+    columns["correct"] = choose.correct(table, rts) if wants_correct else []
+    columns = {role: names for role, names in columns.items() if names}
+    cells = {role: merge(table, names, path, role == "rt") for role, names in columns.items()}
+
+    units = usual_units(rts[0], convention, program_of(whole))
+    units = [layout.unit] if layout.unit else units
+    timed_out = pd.Series(convention.timed_out(table, rts), table.index)
+    cells["rt"], unit = to_seconds(first_of_list(cells["rt"]).mask(timed_out, ""), units, path)
+    cells = _tidy(cells, convention, layout, path)
+    trials = _with_other_columns(cells, table, columns)
+    return TrialFile(path, convention, trials, columns, unit, len(whole) - len(table), marks)
+
+
+def extract(pattern: str, text: str) -> str:
+    """Return the pattern's group, or its whole match. Empty if it does not match."""
+    found = re.search(pattern, text)
+    return (found[found.re.groups] or "") if found else ""
+
+
+def _read_run(path: Path, whole: pd.DataFrame) -> TrialFile:
+    """What `humanrt run` wrote needs no settings, and those for other files must not touch it."""
+    table = whole.rename(columns=str.lower)
+    table = table[RUNNER.is_trial(table, [])].apply(map_text, function=undo_inert)
+    if newer := set(table[RUNNER_COLUMN]) - {str(RUN_FORMAT)}:
+        raise InputError(f"{path} has format {some(newer)}, from a newer humanrt. Upgrade.")
+    columns = {role: [role] for role in _ROLES}
+    if lost := [name for name in columns if name not in table]:
+        raise InputError(f"{path} was written by humanrt run, but has lost its {some(lost)}.")
+    cells = {role: table[role] for role in columns} | {"rt": as_rts(table["rt"], str(path))}
+    trials = _with_other_columns(_tidy(cells, RUNNER, Layout(), path), table, columns)
+    return TrialFile(path, RUNNER, trials, columns, "s", len(whole) - len(table), set())
+
+
+def _unique_names(table: pd.DataFrame) -> pd.DataFrame:
+    seen: Counter[str] = Counter()
+    names = []
+    for name in table.columns:
+        seen[name] += 1
+        names.append(name if seen[name] == 1 else f"{name} #{seen[name]}")
+    return table.set_axis(names, axis="columns")
+
+
+def _keep(table: pd.DataFrame, rows: pd.Series, path: Path) -> pd.DataFrame:
+    if not rows.any():
+        raise InputError(
+            f"None of the rows of {path} is a trial. Check where and the image column, "
+            "or move the file away if its run ended before the first trial."
+        )
+    return table if rows.all() else table[rows]
+
+
+def _shows_image(images: pd.Series, convention: Convention, layout: Layout) -> pd.Series:
+    if convention.mixed_rows:  # the same column may hold the text of instructions
+        shown = is_image_file(images)
+        if layout.image_pattern:
+            shown |= _by_pattern(images, layout.image_pattern) != ""
+        if shown.any():
+            return shown
+    return ~is_missing(images)
+
+
+def _by_pattern(images: pd.Series, pattern: str) -> pd.Series:
+    return map_text(images, lambda name: extract(pattern, plain_path(name)))
+
+
+def _tidy(
+    cells: dict[str, pd.Series], convention: Convention, layout: Layout, path: Path
+) -> dict[str, pd.Series]:
+    source, responded = str(path), cells["rt"].notna()
+    advice = f" If such rows are not trials, mark the real ones with where, {HOW_TO_MARK}."
+    images = cells["image"]
+    if convention not in (OWN, RUNNER):
+        images = images.mask(is_missing(images), "")
+    tidy = cells | {"image": as_names(images, source, advice)}
+    if layout.image_pattern:
+        tidy["image"] = _by_pattern(images, layout.image_pattern)
+        refuse_rows(images, tidy["image"] == "", source, "a match for image_pattern")
+    if "participant" in cells:
+        tidy["participant"] = as_names(cells["participant"], source, advice)
+    if "response" in cells and convention not in (OWN, RUNNER):
+        response = first_of_list(cells["response"]).where(responded, "")
+        is_space = responded & (response == "") & (convention.software == "jsPsych")
+        tidy["response"] = response.mask(is_space, "space")
+    if "correct" in cells:
+        tidy["correct"] = as_flags(first_of_list(cells["correct"]), source, ~responded)
+    return tidy
+
+
+def _with_other_columns(
+    cells: dict[str, pd.Series], table: pd.DataFrame, columns: dict[str, list[str]]
+) -> pd.DataFrame:
+    trials = {role: cells[role] for role in _ROLES if role in cells}
+    for name in table:
+        key = name.lower()
+        if columns.get(key) != [name]:
+            while key in trials or key in COLUMNS:
+                key = f"original_{key}"
+            trials[key] = table[name]
+    return pd.DataFrame(trials)

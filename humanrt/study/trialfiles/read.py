@@ -1,0 +1,81 @@
+"""`read_trials`."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from ...errors import InputError
+from ..tables import refuse_case_twins
+from .across import name_participants, refuse_copies, refuse_disagreement
+from .layout import Layout
+from .listing import Paths, list_trial_files
+from .one_file import TrialFile, read_trial_file
+
+Names = str | Sequence[str] | None
+
+
+def read_trials(
+    paths: Paths,
+    *,
+    participant: Names = None,
+    image: Names = None,
+    rt: Names = None,
+    response: Names = None,
+    correct: Names = None,
+    unit: str | None = None,
+    where: Mapping[str, Any] | str | None = None,
+    image_pattern: str | None = None,
+    participant_pattern: str | None = None,
+) -> pd.DataFrame:
+    """Read trial files from PsychoPy, jsPsych, OpenSesame, Gorilla, E-Prime, BIDS or a spreadsheet.
+
+    What is not given is recognised. Where that would take a guess, the error names the candidates.
+
+    Parameters
+    ----------
+    paths : a CSV, TSV, xlsx or JSON file, a folder, a glob, or a list of them.
+    participant, image, rt, response, correct : a column, or a list of which each row fills one.
+    unit : of the RTs, `"s"` or `"ms"`.
+    where : marks the real trials: a dict of column to value or values, or a pandas query.
+    image_pattern, participant_pattern : regular expressions that pick the image's name out of its
+        cell, and the participant out of the file's path.
+
+    Returns
+    -------
+    A row per trial: `participant`, `image`, `rt` (seconds, NaN for no response), `correct` (<NA> if
+    no column has it), `response` if a column has it, and the other columns, as text.
+    """
+    columns = {"participant": participant, "image": image, "rt": rt}
+    columns |= {"response": response, "correct": correct}
+    given = {
+        "columns": columns,
+        "unit": unit,
+        "where": dict(where) if isinstance(where, Mapping) else where,
+        "image_pattern": image_pattern,
+        "participant_pattern": participant_pattern,
+    }
+    files = read_trial_files(paths, Layout.parse(given, "read_trials"))
+    trials = pd.concat([file.trials for file in files], ignore_index=True)
+    if "correct" not in trials:
+        trials.insert(3, "correct", pd.NA)
+    if trials["correct"].dtype != bool:
+        trials["correct"] = trials["correct"].astype("boolean")
+    refuse_case_twins(trials["participant"], "The trial files")
+    return trials
+
+
+def read_trial_files(paths: Paths, layout: Layout, needs_correct: bool = True) -> list[TrialFile]:
+    files = [read_trial_file(path, layout, needs_correct) for path in list_trial_files(paths)]
+    # A run that was stopped before its first trial leaves only a header.
+    if not (files := [file for file in files if len(file.trials)]):
+        raise InputError(f"No trials have been recorded in {paths} yet.")
+    refuse_disagreement(files, layout)
+    folder = Path(paths).expanduser() if isinstance(paths, str | os.PathLike) else None
+    name_participants(
+        files, layout.participant_pattern, folder if folder and folder.is_dir() else None
+    )
+    refuse_copies(files)
+    return files

@@ -1,0 +1,53 @@
+"""Which rows of a file are real trials, where the user has not said."""
+
+import re
+from pathlib import Path
+
+import pandas as pd
+
+from ...errors import InputError, count, some
+from ..tables import map_text
+from .conventions import Convention, fits, named
+
+HOW_TO_MARK = "in study.toml or as a keyword of read_trials"
+
+_PRACTICE = re.compile(r"(?i:practi[cs]e)|(?<![a-zA-Z])(?:[Pp]rac|PRAC)(?![a-z])")
+_LONGEST_MARK = 40  # anything longer is an instruction
+
+
+def is_practice(table: pd.DataFrame) -> pd.Series:
+    flags = table[named(table, "(is_?)?practi[cs]e")]
+    return flags.map(lambda text: text.lower() in ("yes", "y", "true", "1")).any(axis=1)
+
+
+def refuse_mixed_kinds(
+    table: pd.DataFrame, convention: Convention, rts: list[str], source: Path
+) -> None:
+    """Stop if some of these rows may be practice, or belong to another task."""
+    advice = (
+        f"Mark the real trials with where, {HOW_TO_MARK}: {{}}. "
+        "If all are real, say where = {{}}."
+    )
+    for name in table:
+        cells = table[name]
+        is_kind = fits(name, convention.kinds) and len(rts) == 1
+        if is_kind and name.lower().endswith(".thisn"):
+            if 0 < (inside := int((cells != "").sum())) < len(table):
+                raise InputError(
+                    f"Only {inside:,} of {count(len(table), 'trial')} in {source} are in the loop "
+                    f"{name[:-6]}, so some may be practice. "
+                    + advice.format('where = "`LOOP.thisN` >= 0", with the real loop\'s name')
+                )
+        elif (is_kind and cells.nunique() > 1) or 0 < _looks_like_practice(cells).sum() < len(
+            table
+        ):
+            kinds = cells.value_counts()
+            listed = some((f"{kind!r} ({number:,})" for kind, number in kinds.items()), 8)
+            raise InputError(
+                f"The trials in {source} are of several kinds: {name} is {listed}. "
+                + advice.format(f'where = {{ "{name}" = "{kinds.index[0]}" }}')
+            )
+
+
+def _looks_like_practice(cells: pd.Series) -> pd.Series:
+    return map_text(cells, lambda t: len(t) <= _LONGEST_MARK and bool(_PRACTICE.search(t)), bool)
