@@ -10,9 +10,10 @@ from .. import __version__
 from ..errors import InputError
 from .compare import compare, demo
 from .models import models
+from .run import run
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (demo, compare, models):
+for command in (demo, compare, models, run):
     app.command()(command)
 
 

@@ -1,0 +1,5 @@
+"""The PsychoPy task. No torch."""
+
+from .run import run
+
+__all__ = ["run"]

@@ -1,0 +1,119 @@
+"""May this participant start or resume, and with which keys and order?"""
+
+from collections import Counter
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from ..errors import InputError
+from ..study.settings import read_settings
+from ..study.trialfiles import read_trial_files
+from ..study.trialfiles.listing import list_trial_files
+from .materials import Materials, changed_images
+from .order import draw_order
+from .protocol import Protocol
+from .record import Record, Run, runs_in
+
+# These may differ between two sittings of one run,
+_FREE_IN_A_RUN = {"windowed", "screen", "practice"}
+# and these between runs too. The others change what an RT means.
+_FREE_IN_A_STUDY = {"repetitions", "break_every", "longest_run", "text", "names", "counterbalance"}
+_FREE_IN_A_STUDY |= _FREE_IN_A_RUN | {"screen_width_cm", "distance_cm"}
+
+
+def admit(
+    study: Path, participant: str, session: int, materials: Materials
+) -> tuple[Run, list[dict[str, str]]]:
+    """Return the run to do, and the trials of it that are done. Nothing is written."""
+    runs, protocol = runs_in(study), materials.protocol
+    own = [run for run in runs if run.record.participant == participant]
+    earlier = next((run for run in own if run.record.session == session), None)
+    elsewhere = _participants_in_other_files(study, runs)
+    _refuse_twins(participant, [*(run.record.participant for run in runs), *elsewhere])
+    if earlier and (rows := earlier.rows()):
+        if len(rows) == len(earlier.record.order):
+            free = max(run.record.session for run in own) + 1
+            raise InputError(
+                f"{participant} finished session {session} on "
+                f"{earlier.record.sittings[-1]['started'][:10]}, and it is never overwritten. "
+                f"If this is someone else, check the ID. To add a session, give --session {free}."
+            )
+        advice = "To resume, give the same command and files as then."
+        _refuse_changes(earlier, materials, _FREE_IN_A_RUN, advice)
+        return earlier, rows
+
+    begun = [run for run in runs if run.has_trials and run is not earlier]
+    for run in begun:
+        advice = "A study has one task and one image set: undo that, or choose another --out."
+        _refuse_changes(run, materials, _FREE_IN_A_STUDY, advice)
+    if participant in elsewhere and session == 1:
+        raise InputError(
+            f"{study / 'trials'} already holds trials of {participant}. If this is someone else, "
+            "check the ID. To add a session, give --session 2."
+        )
+    labels = {image: label for image, (label, _) in materials.test.items()}
+    seed = f"{participant}\n{session}"
+    record = Record(
+        participant,
+        session,
+        _choose_keys(protocol, own, begun),
+        protocol.model_dump(mode="json"),
+        materials.test,
+        draw_order(labels, protocol.repetitions, seed, protocol.longest_run),
+    )
+    run = Run(study, record, earlier.side_file if earlier else None)
+    if not earlier and run.has_trials:
+        raise InputError(
+            f"{run.trial_file} exists, but its side file does not, so it cannot be resumed. "
+            f"To add a session, give --session {session + 1}."
+        )
+    return run, []
+
+
+def _choose_keys(protocol: Protocol, own: list[Run], begun: list[Run]) -> dict[str, str]:
+    """People keep the sides that they have learnt. A newcomer gets those used least."""
+    sides = protocol.key_sides()
+    for run in own:
+        if run.record.keys in sides or run.has_trials:
+            return run.record.keys
+    by_person = {run.record.participant: frozenset(run.record.keys.items()) for run in begun}
+    used = Counter(by_person.values())
+    return min(sides, key=lambda keys: used[frozenset(keys.items())])
+
+
+def _refuse_twins(participant: str, others: Iterable[str]) -> None:
+    for other in others:
+        if other != participant and other.casefold() == participant.casefold():
+            raise InputError(
+                f"This study has a participant {other}, and {participant} differs from that only "
+                f"in case. Give {other} if it is the same person, or else another ID."
+            )
+
+
+def _refuse_changes(run: Run, materials: Materials, free: set[str], advice: str) -> None:
+    whose = f"{run.record.participant}'s run of {run.record.started:%Y-%m-%d}"
+    if differ := changed_images(run.record.images, materials.test):
+        raise InputError(f"The test images have changed since {whose}: {differ}. {advice}")
+    then, now = run.record.protocol, materials.protocol.model_dump(mode="json")
+    changes = [
+        f"{name} has changed" if isinstance(now[name], dict) else _change(name, then, now)
+        for name in now
+        if name not in free and name in then and then[name] != now[name]
+    ]
+    if changes:
+        raise InputError(f"The protocol has changed since {whose}: {'; '.join(changes)}. {advice}")
+
+
+def _change(name: str, then: dict[str, Any], now: dict[str, Any]) -> str:
+    return f"{name} was {then[name]}, and is now {now[name]}"
+
+
+def _participants_in_other_files(study: Path, runs: list[Run]) -> set[str]:
+    """A fault in those files is for `check` to report, while no participant is waiting."""
+    ours = {run.trial_file for run in runs}
+    with suppress(InputError):
+        paths = [path for path in list_trial_files(study / "trials") if path not in ours]
+        files = read_trial_files(paths, read_settings(study), needs_correct=False)
+        return {name for file in files for name in file.trials["participant"].unique()}
+    return set()

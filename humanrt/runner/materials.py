@@ -1,0 +1,170 @@
+"""A run's protocol and images: where they come from, and how they get into the study folder."""
+
+import hashlib
+import shutil
+import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import tomlkit
+
+from ..errors import InputError, some
+from ..study import Stimuli, load_stimuli
+from ..study.sets import read_stimuli
+from ..study.settings import FORMAT, read_settings
+from ..text import read_text
+from ..toml import read_toml
+from .disk import csv_line, write_whole
+from .protocol import Protocol
+
+MOST_TRIALS = 100_000
+
+
+@dataclass(frozen=True)
+class Materials:
+    """What a run shows.
+
+    Attributes
+    ----------
+    test : each test image's label, and its file's SHA-256.
+    practice, practice_labels : where practice images come from, and the labels of those allowed.
+    to_store : the protocol file's settings, which become the study's.
+    """
+
+    protocol: Protocol
+    stimuli: Stimuli
+    test: dict[str, list[str]]
+    practice: Stimuli
+    practice_labels: dict[str, str]
+    to_store: dict[str, Any] | None
+
+
+def gather(study: Path, protocol_file: Path | None, flags: Mapping[str, Any]) -> Materials:
+    """Check all that can be checked without a window. Nothing is written."""
+    settings = read_settings(study)
+    source = protocol_file or study / "study.toml"
+    written = settings.protocol or {}
+    if protocol_file:
+        written = read_toml(protocol_file)
+        written = written.get("protocol", written)  # so that a study.toml will do
+    named = Protocol.parse(written, source).stimuli
+    protocol = Protocol.parse(written | dict(flags), "humanrt run")
+    wanted: str | Path | None = protocol.stimuli
+    if named and "stimuli" not in flags and (source.parent / named).is_dir():
+        wanted = source.parent / named
+
+    stimuli = _stimuli(study, wanted, protocol)
+    tests = stimuli.table.query("role == 'test'")["label"]
+    if len(tests) * protocol.repetitions > MOST_TRIALS:
+        raise InputError(
+            f"{len(tests):,} images, {protocol.repetitions:,} times each, is more than the "
+            f"{MOST_TRIALS:,} trials that a run may have."
+        )
+    protocol = protocol.for_labels(list(tests.unique()))
+    protocol = protocol.model_copy(update={"background": stimuli.background, "stimuli": None})
+    pixels = stimuli.fingerprints()
+    practice, allowed = stimuli, _practice_labels(stimuli, set(pixels[tests.index]), pixels)
+    if protocol.practice and set(allowed.values()) != set(tests):
+        practice = load_stimuli("starter")
+        allowed = _practice_labels(practice, set(pixels), practice.fingerprints())
+        if set(allowed.values()) != set(tests):
+            raise InputError(
+                "Practice needs images of each label that are not test images. Give some the role "
+                "training in stimuli.csv, or put them in practice/LABEL/ beside the labels' "
+                "subfolders. Or skip it, with --practice 0."
+            )
+    to_store = {k: v for k, v in written.items() if k not in ("stimuli", "background")}
+    return Materials(
+        protocol,
+        stimuli,
+        _describe(stimuli),
+        practice,
+        allowed,
+        to_store if protocol_file else None,
+    )
+
+
+def bytes_to_copy(study: Path, stimuli: Stimuli) -> int:
+    files = [] if _has_images(study) else map(stimuli.path, stimuli.table.index)
+    return sum(file.stat().st_size for file in files)
+
+
+def install(study: Path, materials: Materials) -> None:
+    """Make the folder one that `compare` takes as it is. What it already holds stays."""
+    stimuli, path = materials.stimuli, study / "study.toml"
+    before = read_text(path) if path.exists() else ""
+    settings = tomlkit.parse(before)  # keeps the user's comments
+    is_new = not _has_images(study)
+    if is_new:
+        usual = {"background": list(stimuli.background), "share_images": stimuli.shareable}
+        settings.update({"format": FORMAT} | usual | dict(settings))
+    elif stimuli.background != read_settings(study).background:
+        settings["background"] = list(stimuli.background)
+    if materials.to_store is not None and settings.get("protocol") != materials.to_store:
+        settings["protocol"] = materials.to_store
+    if settings.as_string() != before:
+        write_whole(path, settings.as_string().encode())
+    if is_new:
+        with tempfile.TemporaryDirectory(prefix=".", dir=study) as aside:
+            for image in stimuli.table.index:
+                (copy := Path(aside, "images", image)).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(stimuli.path(image), copy)
+            Path(aside, "images").rename(study / "images")
+        if (credits := stimuli.path("..") / "CREDITS.md").is_file():
+            shutil.copyfile(credits, study / "images" / credits.name)
+    if not (study / "stimuli.csv").exists():
+        table = stimuli.table.reset_index()
+        rows = [table.columns, *table.itertuples(index=False)]
+        write_whole(study / "stimuli.csv", b"".join(map(csv_line, rows)))
+
+
+def changed_images(before: Mapping[str, list[str]], now: Mapping[str, list[str]]) -> str:
+    """Name the test images that were added, removed, relabelled or edited. Empty if none was."""
+    return some(sorted(name for name in {*before, *now} if before.get(name) != now.get(name)))
+
+
+def _has_images(study: Path) -> bool:
+    return (study / "stimuli.csv").exists() or (study / "images").exists()
+
+
+def _stimuli(study: Path, wanted: str | Path | None, protocol: Protocol) -> Stimuli:
+    if not _has_images(study):
+        stimuli = load_stimuli(wanted or "starter")
+    else:
+        stimuli = read_stimuli(study)
+        if wanted and (
+            differ := changed_images(_describe(load_stimuli(wanted)), _describe(stimuli))
+        ):
+            raise InputError(
+                f"{study} already has an image set, which differs from {wanted} in {differ}. "
+                "For other images, choose another --out."
+            )
+    settings = read_settings(study)
+    stated = settings.background if "background" in settings.model_fields_set else None
+    if protocol.background and stated and protocol.background != stated:
+        raise InputError(
+            f"The protocol's background is {protocol.background}, but {study / 'study.toml'} says "
+            f"{stated}. Networks must see what participants saw, so a study has only one."
+        )
+    stimuli.background = protocol.background or stated or stimuli.background
+    return stimuli
+
+
+def _describe(stimuli: Stimuli) -> dict[str, list[str]]:
+    labels = stimuli.table.query("role == 'test'")["label"]
+    return {
+        image: [label, hashlib.sha256(stimuli.path(image).read_bytes()).hexdigest()]
+        for image, label in labels.items()
+    }
+
+
+def _practice_labels(stimuli: Stimuli, shown: set[str], pixels: pd.Series) -> dict[str, str]:
+    """Return the training images that are no copy, and no version, of a test image."""
+    table = stimuli.table
+    tests = table[table["role"] == "test"]
+    spare = (table["role"] == "training") & table["label"].isin(tests["label"])
+    spare &= ~pixels.isin(shown) & ~table["group"].isin(set(tests["group"]) - {""})
+    return table.loc[spare, "label"].to_dict()
