@@ -7,6 +7,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .check import Check, check
     from .compare import compare, read_out, score
     from .data import load_study
     from .errors import InputError
@@ -18,12 +19,14 @@ if TYPE_CHECKING:
 
 __version__ = version("humanrt")
 __all__ = [
+    "Check",
     "Evidence",
     "InputError",
     "Network",
     "Result",
     "Stimuli",
     "Study",
+    "check",
     "compare",
     "load_model",
     "load_result",
@@ -36,6 +39,7 @@ __all__ = [
 ]
 
 _HOMES = {
+    "check": ("Check", "check"),
     "compare": ("compare", "read_out", "score"),
     "data": ("load_study",),
     "errors": ("InputError",),

@@ -11,6 +11,8 @@ from humanrt.report import figures, page, store
 images = humanrt.load_stimuli().table.index
 evidence = humanrt.Evidence(numpy.random.default_rng(0).normal(size=(1, len(images), 3)), images)
 repr(humanrt.score({"a": evidence}, humanrt.simulate(evidence, "starter")))
+repr(humanrt.check(humanrt.simulate(evidence, "starter")))
+import humanrt.runner
 """
 
 

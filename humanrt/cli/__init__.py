@@ -8,12 +8,13 @@ import typer
 
 from .. import __version__
 from ..errors import InputError
+from .check import check
 from .compare import compare, demo
 from .models import models
 from .run import run
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (demo, compare, models, run):
+for command in (demo, compare, models, run, check):
     app.command()(command)
 
 

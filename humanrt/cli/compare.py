@@ -10,6 +10,10 @@ import typer
 from ..errors import InputError
 
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an earlier result in --out.")]
+Where = Annotated[
+    list[str] | None,
+    typer.Option(metavar="COLUMN=VALUE", help="Keep only these trials. May be repeated."),
+]
 
 
 def compare(
@@ -28,10 +32,7 @@ def compare(
     rule: Annotated[
         str, typer.Option(help="The headline: threshold, threshold-paper, area or distance.")
     ] = "threshold",
-    where: Annotated[
-        list[str] | None,
-        typer.Option(metavar="COLUMN=VALUE", help="Keep only these trials. May be repeated."),
-    ] = None,
+    where: Where = None,
     seeds: Annotated[int, typer.Option(min=1, help="How many times to fit each readout.")] = 10,
     random_state: Annotated[int, typer.Option(min=0, help="Fixes the folds and the seeds.")] = 0,
     device: Annotated[str, typer.Option(help="auto, cpu, cuda, cuda:1 and so on.")] = "auto",
@@ -48,7 +49,7 @@ def compare(
 
     from ..report.store import check_destination
 
-    selection = _parse_where(where or [])
+    selection = parse_where(where or [])
     if out is not None:
         check_destination(out.expanduser(), overwrite)
     study = humanrt.load_study(data).select(**selection) if selection else data
@@ -88,7 +89,7 @@ def demo(
     compare(list(DEMO_MODELS), data="demo", out=out, overwrite=overwrite)
 
 
-def _parse_where(conditions: list[str]) -> dict[str, list[str]]:
+def parse_where(conditions: list[str]) -> dict[str, list[str]]:
     selection = defaultdict(list)
     for condition in conditions:
         column, equals, value = condition.partition("=")

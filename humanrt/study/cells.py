@@ -33,12 +33,9 @@ class Cells:
     dropped: list[str]
 
 
-def mean_rts(study: Study) -> Cells:
+def sort_trials(study: Study) -> tuple[pd.Series, dict[str, int]]:
+    """Return which trials can be scored, and the number of the others by reason."""
     trials = study.trials
-    _check_one_condition(study)
-    stimuli = (
-        pd.DataFrame(columns=["role", "group"]) if study.stimuli is None else study.stimuli.table
-    )
     responded = trials["rt"].notna()
     chosen = study.excluded
     reasons = {
@@ -46,7 +43,7 @@ def mean_rts(study: Study) -> Cells:
             chosen.participants
         ),
         f"of excluded images ({some(chosen.images, 50)})": trials["image"].isin(chosen.images),
-        "shown a training image": trials["image"].map(stimuli["role"]) == "training",
+        "shown a training image": trials["image"].map(_stimulus_table(study)["role"]) == "training",
         "rightly made no response (no-go)": ~responded & trials["correct"],
         "no response": ~responded,
         "wrong response": ~trials["correct"],
@@ -60,9 +57,16 @@ def mean_rts(study: Study) -> Cells:
     for reason, applies in reasons.items():
         exclusions[reason] = int((keep & applies).sum())
         keep &= ~applies
+    return keep, {reason: number for reason, number in exclusions.items() if number}
+
+
+def mean_rts(study: Study) -> Cells:
+    _check_one_condition(study)
+    trials, chosen = study.trials, study.excluded
+    keep, exclusions = sort_trials(study)
     used = trials[keep]
     rt = used.groupby(["participant", "image"])["rt"].mean().unstack()
-    items = _items(stimuli["group"].reindex(rt.columns, fill_value=""))
+    items = _items(_stimulus_table(study)["group"].reindex(rt.columns, fill_value=""))
 
     n_items = rt.notna().T.groupby(items).any().sum()
     usable = (n_items >= MIN_IMAGES) & (rt.max(axis=1) - rt.min(axis=1) > 1e-9)
@@ -81,10 +85,21 @@ def mean_rts(study: Study) -> Cells:
         )
     rt = rt[usable].dropna(axis="columns", how="all")
     n_trials = int(used["participant"].isin(rt.index).sum())
-    exclusions = {reason: number for reason, number in exclusions.items() if number}
     if dropped:
         exclusions[f"from {', '.join(dropped)}, who had {why}"] = len(used) - n_trials
     return Cells(rt, items[rt.columns], exclusions, n_trials, dropped)
+
+
+def unpooled_conditions(study: Study) -> list[str]:
+    """Return the conditions if there are several, and the user has not chosen among them."""
+    if "condition" not in study.trials or "condition" in study.selection:
+        return []
+    conditions = sorted(set(as_text(study.trials["condition"])))
+    return conditions if len(conditions) > 1 else []
+
+
+def _stimulus_table(study: Study) -> pd.DataFrame:
+    return pd.DataFrame(columns=["role", "group"]) if study.stimuli is None else study.stimuli.table
 
 
 def _items(groups: pd.Series) -> pd.Series:
@@ -93,10 +108,7 @@ def _items(groups: pd.Series) -> pd.Series:
 
 
 def _check_one_condition(study: Study) -> None:
-    if "condition" not in study.trials or "condition" in study.selection:
-        return
-    conditions = sorted(set(as_text(study.trials["condition"])))
-    if len(conditions) > 1:
+    if conditions := unpooled_conditions(study):
         raise InputError(
             f"The trials have {len(conditions)} conditions ({some(map(repr, conditions), 10)}), "
             f"which are never averaged unasked. Choose one with --where condition={conditions[-1]} "

@@ -55,7 +55,8 @@ class KnownImages:
                 matches[name] = _only(found, name, source)
                 depth = matches[name].count("/") + 1
                 elsewhere[name] = "/".join(plain_path(name).split("/")[-depth - 1 : -1])
-        self._require(given, matches, source)
+        hint = " If the name is only a part of that, pick it out with image_pattern in study.toml."
+        self._require(given, matches, source, hint)
         if any(elsewhere.values()):
             _refuse_merging(trials, matches, elsewhere, source)
         return trials["image"].map(matches)
@@ -72,11 +73,16 @@ class KnownImages:
                 return found
         return []
 
-    def _require(self, given: list[str], matches: dict[str, str], source: str) -> dict[str, str]:
+    def _require(
+        self, given: list[str], matches: dict[str, str], source: str, hint: str = ""
+    ) -> dict[str, str]:
         if unknown := [name for name in given if name not in matches]:
+            holds_one = any(file in unknown[0] for file in self._by_file)
             raise InputError(
                 f"{source} names {count(len(unknown), 'image')} that {self._home} lacks: "
-                f"{some(unknown)}." + closest(unknown[0], self._by_path.values(), most=1)
+                f"{some(unknown)}."
+                + closest(unknown[0], self._by_path.values(), most=1)
+                + hint * holds_one
             )
         return matches
 

@@ -73,3 +73,15 @@ def test_a_mistake_gives_one_message_and_no_traceback(tmp_path):
     done = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path)
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (1, "", 1)
     assert "resnet50" in done.stderr
+
+
+def test_check_prints_and_draws_and_leaves_the_study_alone(run, folder, tmp_path):
+    before = sorted(folder.rglob("*"))
+    status, output = run("check", folder)
+    assert status == 0
+    assert "4 participants, 20 images, 80 trials" in output.out
+    assert "Noise ceiling: r = " in output.out
+    assert (tmp_path / "check-study.png").read_bytes().startswith(b"\x89PNG")
+    assert sorted(folder.rglob("*")) == before
+    assert "1 participant," in run("check", folder, "--where", "participant=p1")[1].out
+    assert "must end in" in run("check", folder, "--figure", folder / "stimuli.csv")[0]

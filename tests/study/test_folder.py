@@ -72,6 +72,18 @@ HEADER = b"participant,image,rt,correct\n"
         ("study.toml", b"unit = ms", "not valid TOML"),
         ("study.toml", b'share_images = "no"', "true or false"),
         ("study.toml", b"format = 2", "format 2"),
+        ("study.toml", b'unit = "sec"', "unit must be 's' or 'ms', not 'sec'"),
+        ("study.toml", b'unit = "ms"', "the unit or the column is probably wrong"),
+        ("study.toml", b'columns.rt = "time"', "has no column time"),
+        ("study.toml", b'image_pattern = "*.png"', "must be a regular expression"),
+        ("study.toml", b'image_pattern = "jpg"', "line 2: image is '000.png', but must be a match"),
+        ("study.toml", b"exclude.rt_below = 200", "exclude.rt_below must be less than or equal"),
+        ("study.toml", b"exclude = {rt_below = 2, rt_above = 1}", "no trial would be left"),
+        ("study.toml", b'exclude.participants = "P1"', "Closest to P1: p1"),
+        ("study.toml", b"exclude.participants = [7]", "must be text in quotes, not 7"),
+        ("study.toml", b'exclude.images = ["0.png"]', r"lacks: 0\.png"),
+        ("study.toml", b'responses.f = "cats"', "Closest to cats: cat"),
+        ("study.toml", b'participant_responses.p9.f = "cat"', "p9, who has no trials"),
     ],
 )
 def test_a_file_that_could_be_misread_is_refused_with_the_cause(folder, file, content, message):

@@ -3,6 +3,8 @@
 import os
 import re
 from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
 
@@ -21,22 +23,22 @@ _PART_OF_A_RUN = r"(?i)(?<![a-z])(run|ses|sess|session|block|part|day)[ _-]?\d+|
 _FEWEST_FOR_A_PARTIAL_COPY = 5
 
 
-def name_participants(files: list[TrialFile], pattern: str | None, folder: Path | None) -> None:
+def name_participants(
+    files: list[TrialFile], pattern: str | None, folder: Path | None
+) -> Iterator[TrialFile]:
     """Add `participant` from the file's name where no column has it, or a pattern says to.
 
     The pattern sees the path under `folder`, or else under the folder that all the files share.
     """
     paths = [file.path.absolute() for file in files]
-    root = (
-        folder.absolute() if folder else Path(os.path.commonpath([path.parent for path in paths]))
-    )
+    root = folder.absolute() if folder else Path(os.path.commonpath([p.parent for p in paths]))
     alike: dict[str, Path] = {}
     for file, path in zip(files, paths, strict=True):
         if file.convention is RUNNER or ("participant" in file.trials and not pattern):
+            yield file
             continue
         if pattern:
-            name = extract(pattern, path.relative_to(root).as_posix())
-            if not name:
+            if not (name := extract(pattern, path.relative_to(root).as_posix())):
                 raise InputError(f"participant_pattern does not match {path.relative_to(root)}.")
         elif not (name := extract(_BIDS_SUBJECT, path.stem)):
             name = path.stem
@@ -47,9 +49,10 @@ def name_participants(files: list[TrialFile], pattern: str | None, folder: Path 
                     "names do not show whether they are one person's. Say which part of the path "
                     f"names the person, as participant_pattern = '^[^_/]+', {HOW_TO_MARK}."
                 )
-        file.columns.pop("participant", None)
-        file.trials.drop(columns="participant", errors="ignore", inplace=True)
-        file.trials.insert(0, "participant", name)
+        trials = file.trials.drop(columns="participant", errors="ignore")
+        trials.insert(0, "participant", name)
+        columns = {role: names for role, names in file.columns.items() if role != "participant"}
+        yield replace(file, trials=trials, columns=columns)
 
 
 def refuse_copies(files: list[TrialFile]) -> None:

@@ -49,6 +49,12 @@ def _eprime_ran(table: pd.DataFrame, rts: list[str]) -> pd.Series:
     return ~table[rts].apply(is_missing).all(axis=1)
 
 
+def _ran_to_the_deadline(table: pd.DataFrame, rts: list[str]) -> pd.Series:
+    """Find rows that have the time limit for an RT: they are the slowest, and have no response."""
+    silent, rt = _has(table, "response", "none|n/?a|nan|null"), as_numbers(table[rts[0]])
+    return silent & (rt[silent & (rt > 0)].min() >= 0.99 * rt[~silent].max())
+
+
 def _gorilla_timed_out(table: pd.DataFrame, _: list[str]) -> pd.Series:
     return _has(table, "timed out", "1|true") | _has(table, "response type", "timedout")
 
@@ -98,6 +104,7 @@ PLAIN = Convention(
     participant=ANY_PARTICIPANT,
     response=r"(.+_)?response|resp|key|key_?press|button|choice",
     correct=_ANY_CORRECT,
+    timed_out=_ran_to_the_deadline,
 )
 OWN = Convention("humanrt's columns", signature="", rt="rt", unit="s", participant="participant")
 RUNNER = Convention(

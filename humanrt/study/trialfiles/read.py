@@ -74,8 +74,7 @@ def read_trial_files(paths: Paths, layout: Layout, needs_correct: bool = True) -
         raise InputError(f"No trials have been recorded in {paths} yet.")
     refuse_disagreement(files, layout)
     folder = Path(paths).expanduser() if isinstance(paths, str | os.PathLike) else None
-    name_participants(
-        files, layout.participant_pattern, folder if folder and folder.is_dir() else None
-    )
+    folder = folder if folder and folder.is_dir() else None
+    files = list(name_participants(files, layout.participant_pattern, folder))
     refuse_copies(files)
     return files

@@ -1,0 +1,58 @@
+"""`check`, and what it returns."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from ..data import Data, load_study
+from ..study import Study
+from .flags import find_flags
+from .measures import agreement, per_participant
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@dataclass(repr=False, eq=False)
+class Check:
+    """The state of a study's human data. docs/checking.md describes every column.
+
+    Attributes
+    ----------
+    participants : trials, accuracy, misses, anticipations, median RT, timing faults and agreement.
+    ceiling : a row per condition: the noise ceiling, and the reliability of the images' mean RTs.
+    flags : who looks unusual, and why.
+    files : how each trial file was read.
+    """
+
+    study: Study
+    participants: pd.DataFrame
+    ceiling: pd.DataFrame
+    flags: pd.DataFrame
+    files: pd.DataFrame
+
+    def __repr__(self) -> str:
+        from .text import as_text
+
+        return as_text(self)
+
+    def plot(self, figure: "Figure | None" = None) -> "Figure":
+        """Draw each participant's RTs, accuracy, agreement and timing, side by side."""
+        from .figure import draw
+
+        return draw(self, figure)
+
+
+def check(data: Data) -> Check:
+    """Describe a study's human data, and flag what looks wrong. Nobody is excluded by this.
+
+    Parameters
+    ----------
+    data : a study folder, a data set's name or a `Study`.
+    """
+    study = load_study(data)
+    ceiling, r = agreement(study)
+    table = per_participant(study.trials).assign(r_with_others=r)
+    table["excluded"] = table.index.isin(study.excluded.participants)
+    return Check(study, table, ceiling, find_flags(study, table), pd.DataFrame(study.files))

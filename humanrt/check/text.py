@@ -1,0 +1,91 @@
+"""A check, for the terminal."""
+
+import textwrap
+from collections.abc import Iterator
+
+import pandas as pd
+
+from ..errors import count, some
+from ..report.summary import formatted
+from ..study.cells import sort_trials
+from ..study.study import count_participants
+from .check import Check
+
+_ROLES = ["participant", "image", "rt", "correct", "response"]
+
+
+def headline(check: Check) -> str:
+    study = check.study
+    people = count_participants(len(check.participants), study.simulated)
+    images = count(study.trials["image"].nunique(), "image")
+    chosen = "".join(f"; {name} {some(values)}" for name, values in study.selection.items())
+    return f"{study.name}: {people}, {images}, {count(len(study.trials), 'trial')}{chosen}"
+
+
+def as_text(check: Check) -> str:
+    table = check.participants.astype({"timing_faults": "Int64"})
+    shown = formatted(table, empty_columns=False, tests=False).fillna("–").replace("<NA>", "–")
+    shown["excluded"] = table["excluded"].map({True: "yes", False: ""})
+    if not table["excluded"].any():
+        del shown["excluded"]
+    flags = [f"  {name}: {flag}" for name, flag in check.flags.to_numpy()]
+    parts = [
+        _wrap([headline(check), *_files(check.files)]),
+        shown.rename_axis(index=None).to_string(),
+        _wrap([*_ceiling(check), *_exclusions(check)]),
+        _wrap(["Worth a look (this excludes nobody):", *flags, *_advice(check)])
+        if flags
+        else "Nobody looks unusual.",
+    ]
+    return "\n\n".join(parts)
+
+
+def _wrap(lines: list[str]) -> str:
+    return "\n".join(textwrap.fill(line, 100, subsequent_indent="    ") for line in lines)
+
+
+def _files(files: pd.DataFrame) -> Iterator[str]:
+    if files.empty:
+        return
+    for _, alike in files.groupby(["software", "unit", *_ROLES], sort=False):
+        first = alike.iloc[0].copy()
+        first["participant"] = first["participant"] or "the file's name"
+        first["correct"] = first["correct"] or "response and label"
+        read = [f"{role} from {first[role]}" for role in _ROLES if first[role] not in ("", role)]
+        other = int(alike["other_rows"].sum())
+        yield (
+            f"Read {count(len(alike), 'file')} ({first['software']}): "
+            + "; ".join([*read, f"RTs in {first['unit']}"])
+            + (f". Passed over {count(other, 'row')} with no trial." if other else ".")
+        )
+
+
+def _ceiling(check: Check) -> Iterator[str]:
+    for row in check.ceiling.itertuples():
+        where = f" in condition {row.Index!r}" if len(check.ceiling) > 1 else ""
+        if pd.isna(row.lower):
+            why = row.note or "The participants have too few images in common."
+            yield f"No noise ceiling{where} yet. {why}"
+            continue
+        yield (
+            f"Noise ceiling{where}: r = {row.lower:.3f} (lower) to {row.upper:.3f} (upper), "
+            f"from {row.participants:,.0f} participants and {row.images:,.0f} images"
+        )
+        interval = f" (95% interval {row.ci_low:.3f} to {row.ci_high:.3f})"
+        yield f"Reliability of the images' mean RTs{where}: " + (
+            "none, as some participants share too few images"
+            if pd.isna(row.reliability)
+            else f"alpha = {row.reliability:.3f}{interval if pd.notna(row.ci_low) else ''}"
+        )
+
+
+def _exclusions(check: Check) -> Iterator[str]:
+    _, left_out = sort_trials(check.study)
+    if left_out:
+        yield f"Scoring leaves out: {'; '.join(f'{n:,} {why}' for why, n in left_out.items())}."
+
+
+def _advice(check: Check) -> Iterator[str]:
+    if check.flags["flag"].str.contains("key swap").any():
+        yield "For swapped keys, give that person's under [participant_responses] in study.toml."
+    yield "To leave out people, images or extreme RTs, use [exclude] in study.toml."
