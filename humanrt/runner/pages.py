@@ -49,7 +49,8 @@ class Pages:
 
     def check_fonts(self, texts: Iterable[str]) -> None:
         metrics = QFontMetrics(QFont())
-        letters = {c for c in "".join(texts) if unicodedata.category(c)[0] in "LNPS"}
+        unseen = ("Cc", "Cf", "Mn", "Zs", "Zl", "Zp")
+        letters = {c for c in "".join(texts) if unicodedata.category(c) not in unseen}
         if lacking := sorted(c for c in letters if not metrics.inFontUcs4(ord(c))):
             raise InputError(
                 f"No font on this computer has {some(lacking, 10)}, so participants would see "

@@ -1,0 +1,144 @@
+"""A virtual screen, and a simulated participant who watches it and presses real keys.
+
+It knows only what a person would: the pixels on the screen, and the keyboard.
+"""
+
+import os
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+
+import numpy as np
+from PIL import Image
+
+WIDTH, HEIGHT = 800, 600
+PATIENCE_S = 60
+
+
+@contextmanager
+def virtual_screen(width=WIDTH, height=HEIGHT):
+    """Start Xvfb, and yield its display's name."""
+    command = ["Xvfb", "-displayfd", "1", "-nolisten", "tcp", "-noreset"]
+    command += ["-screen", "0", f"{width}x{height}x24"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
+        try:
+            yield f":{int(server.stdout.readline())}"
+        finally:
+            server.terminate()
+
+
+class Booth:
+    """Runs `humanrt run` on a display, with a home folder of its own and torch out of reach."""
+
+    def __init__(self, display_name, folder):
+        from Xlib.display import Display
+
+        self._display = Display(display_name)
+        self._root = self._display.screen().root
+        self.width, self.height = (
+            self._display.screen().width_in_pixels,
+            self._display.screen().height_in_pixels,
+        )
+        self._stubs = folder / "stubs"
+        self._stubs.mkdir()
+        self.replace_module("torch", "raise SystemExit('the runner imported torch')")
+        paths = filter(None, [str(self._stubs), os.environ.get("PYTHONPATH")])
+        self.environment = os.environ | {
+            "DISPLAY": display_name,
+            "HOME": str(folder),
+            "PYTHONPATH": os.pathsep.join(paths),
+        }
+        self.process = None
+
+    def replace_module(self, name, code):
+        (self._stubs / f"{name}.py").write_text(code)
+
+    def start(self, *arguments, answer=""):
+        self.process = subprocess.Popen(
+            [sys.executable, "-m", "humanrt", "run", *map(str, arguments)],
+            env=self.environment,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+        self.process.stdin.write(answer)
+        self.process.stdin.flush()
+
+    def finish(self):
+        """Return the exit status, and all that was printed."""
+        output, _ = self.process.communicate(timeout=PATIENCE_S)
+        status, self.process = self.process.returncode, None
+        return status, output
+
+    def close(self):
+        if self.process:
+            self.process.kill()
+            self.finish()
+        self._display.close()
+
+    def _grab(self, left, top, width, height):
+        data = self._root.get_image(left, top, width, height, 2, 0xFFFFFFFF).data
+        data = data.encode() if isinstance(data, str) else data  # Xlib decodes what it can
+        return Image.frombytes("RGB", (width, height), data, "raw", "BGRX")
+
+    def screenshot(self):
+        return self._grab(0, 0, self.width, self.height)
+
+    def spot(self):
+        """Return a colour near the centre, but clear of the fixation mark."""
+        return self._grab(self.width // 2 + 20, self.height // 2 + 20, 1, 1).getpixel((0, 0))
+
+    def shows_text(self):
+        pixels = np.asarray(self.screenshot().convert("L"))
+        ink = np.flatnonzero((pixels != pixels[0, 0]).any(axis=0))
+        return ink.size > 0 and ink[-1] - ink[0] > 150 and np.median(pixels) == pixels[0, 0]
+
+    def wait(self, condition, pause=0.02):
+        deadline = time.monotonic() + PATIENCE_S
+        while not (found := condition()):
+            assert self.process.poll() is None, self.finish()
+            assert time.monotonic() < deadline, "the screen never showed what was expected"
+            time.sleep(pause)
+        return found
+
+    def key(self, name, down, at=0.0):
+        """Move a key at a time on `time.monotonic`, and return when it did move."""
+        from Xlib import XK, X
+        from Xlib.ext import xtest
+
+        code = self._display.keysym_to_keycode(XK.string_to_keysym(name))
+        time.sleep(max(0, at - time.monotonic() - 0.002))
+        while time.monotonic() < at:
+            pass
+        xtest.fake_input(self._display, X.KeyPress if down else X.KeyRelease, code)
+        moved = time.monotonic()
+        self._display.sync()
+        return moved
+
+    def tap(self, name, at=0.0, hold=0.03):
+        pressed = self.key(name, True, at)
+        self.key(name, False, pressed + hold)
+        return pressed
+
+    def read_page(self, keys=("f", "j")):
+        """Wait for a page of text, press each key, and return what the page looked like."""
+        self.wait(self.shows_text)
+        time.sleep(0.6)
+        page = self.screenshot()
+        for key in keys:
+            self.tap(key)
+        time.sleep(0.1)
+        return page
+
+    def next_image(self, colours):
+        """Wait for an onset. Return which of the colours appeared, and when."""
+        self.wait(lambda: self.spot() not in colours, 0.001)
+        colour = self.wait(lambda: (seen := self.spot()) in colours and seen, 0.0001)
+        return colours[colour], time.monotonic()
+
+    def leave(self):
+        """Dismiss the summary."""
+        self.read_page(["Escape"])
+        return self.finish()
