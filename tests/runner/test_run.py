@@ -216,6 +216,15 @@ def test_ids_in_other_programs_files_count_too(lab):
     assert lab.trials()["rt"].between(0.3, 0.6).all()
 
 
+def test_no_setting_for_reading_a_run_is_ignored_in_silence(lab):
+    lab.run(repetitions=2)
+    for where in ({"block": 2}, "block > 1"):
+        assert set(humanrt.read_trials(lab.csv, where=where)["block"]) == {"2"}
+    for unused in ({"where": "blok > 1"}, {"unit": "ms"}, {"rt": "duration"}):
+        with pytest.raises(InputError, match="does not apply"):
+            humanrt.read_trials(lab.csv, **unused)
+
+
 def test_a_second_run_at_the_same_time_is_refused(lab):
     with only_run_in(lab.study):
         lab.refuses("Another run is going on", "s2")

@@ -90,12 +90,13 @@ Zone Type,Reaction Time,Response,Attempt,Correct,Timed Out,display,Pic
 3,BLINDED,007,response_keyboard,512,f,1,1,,task,a.png
 4,BLINDED,007,response_keyboard,1250,f,1,0,,task,b.png
 5,BLINDED,007,response_keyboard,1900,j,2,1,,task,b.png
-6,BLINDED,007,timelimit_screen,2000.1,,1,0,1,task,c.png
+6,BLINDED,007,timelimit_screen,2000.1,,1.0,0.0,1.0,task,c.png
 END OF FILE
 """,
     "eprime.txt": """\
 C:\\Data\\task-007-1.edat3
-ExperimentName\tSubject\tProcedure\tPic\tDemo.RT\tStim.ACC\tStim.CRESP\tStim.RESP\tStim.RT\tStim.RTTime
+ExperimentName\tSubject\tProcedure\tPic\tDemo.RT\t\
+Stim.ACC\tStim.CRESP\tStim.RESP\tStim.RT\tStim.RTTime
 task\t007\tDemoProc\td.png\t0\t\t\t\t\t
 task\t007\tTrialProc\ta.png\t\t1\tf\tf\t512\t9000
 task\t007\tTrialProc\tb.png\t\t0\tj\tf\t1250\t12000
@@ -115,7 +116,7 @@ subject,picture,rt_s,response,acc
 007,b.png,1.25,f,0
 007,c.png,2.001,None,0
 """,
-    "007.csv": "Stimulus;RT (ms);Key;Accuracy\na.png;512,0;f;TRUE\nb.png;1250;f;FALSE\nc.png;-1;;\n",
+    "007.csv": "Stimulus;RT (ms);Key;Accuracy\na.png;512,0;f;TRUE\nb.png;1250;f;0\nc.png;-1;;\n",
 }
 
 

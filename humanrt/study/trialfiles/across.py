@@ -16,7 +16,7 @@ from .conventions import OWN, RUNNER
 from .layout import Layout
 from .one_file import TrialFile, extract
 from .rows import HOW_TO_MARK
-from .where import wanted_values
+from .where import can_apply, wanted_values
 
 _BIDS_SUBJECT = r"(?:^|[_/])sub-([A-Za-z0-9]+)"
 _PART_OF_A_RUN = r"(?i)(?<![a-z])(run|ses|sess|session|block|part|day)[ _-]?\d+|\d{4}-\d\d-\d\d.*"
@@ -82,16 +82,16 @@ def _copies(first: TrialFile, second: TrialFile, participant: str) -> InputError
 
 def refuse_disagreement(files: list[TrialFile], layout: Layout) -> None:
     """Catch a slip in a list of names or values, and files that were not read alike."""
+    marks = set().union(*(file.marks for file in files))
+    if all(file.convention is RUNNER for file in files):
+        _refuse_unused_settings(files[0], layout)
     files = [file for file in files if file.convention is not RUNNER]
-    if not files:
-        return
     for role, names in layout.columns:
         read = {name.lower() for file in files for name in file.columns.get(role, ())}
         unused = [name for name in names or () if name.lower() not in read]
         if unused and read:
             raise InputError(f"No trial file has the column {some(unused)}, given for {role}.")
     if isinstance(layout.where, dict):
-        marks = set().union(*(file.marks for file in files))
         for column, values in wanted_values(layout.where).items():
             if unused := [str(value) for value in values if (column, str(value)) not in marks]:
                 raise InputError(f"No row has {column} = {some(unused)}, which where asks for.")
@@ -106,3 +106,17 @@ def refuse_disagreement(files: list[TrialFile], layout: Layout) -> None:
                     f"{role} seems to be {theirs} in {other.path}, but {ours} in {file.path}. "
                     f"Say which, or give both as a list, {HOW_TO_NAME}."
                 )
+
+
+def _refuse_unused_settings(run: TrialFile, layout: Layout) -> None:
+    given = {role: names not in (None, [role]) for role, names in layout.columns} | {
+        "unit": layout.unit == "ms",
+        "where": bool(layout.where and not can_apply(layout.where, run.trials, run.path)),
+        "image_pattern": bool(layout.image_pattern),
+        "participant_pattern": bool(layout.participant_pattern),
+    }
+    if unused := [name for name, is_given in given.items() if is_given]:
+        raise InputError(
+            f"All the trial files are from humanrt run, and what is given for {some(unused)} does "
+            f"not apply to them. Their columns are {some(run.trials, 30)}."
+        )

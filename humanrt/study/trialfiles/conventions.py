@@ -12,6 +12,8 @@ from ..tables import as_numbers, is_missing
 RUNNER_COLUMN = "humanrt_run"
 RUN_FORMAT = 1
 
+_YES = r"1([.,]0)?|true|yes|y"
+
 Rows = Callable[[pd.DataFrame, list[str]], "pd.Series | bool"]
 
 
@@ -35,6 +37,10 @@ def _has(table: pd.DataFrame, columns: str, values: str) -> pd.Series:
     return sum(cells, pd.Series(0, table.index)) > 0
 
 
+def is_practice(table: pd.DataFrame) -> pd.Series:
+    return _has(table, "(is_?)?practi[cs]e", _YES)
+
+
 def _psychopy_ran(table: pd.DataFrame, rts: list[str]) -> pd.Series:
     """A miss leaves the RT empty, as do other routines' rows and a trial that was cut short."""
     ran = (table[[*rts, *named(table, beside(r"{}\.(keys|corr)", rts))]] != "").any(axis=1)
@@ -56,7 +62,7 @@ def _ran_to_the_deadline(table: pd.DataFrame, rts: list[str]) -> pd.Series:
 
 
 def _gorilla_timed_out(table: pd.DataFrame, _: list[str]) -> pd.Series:
-    return _has(table, "timed out", "1|true") | _has(table, "response type", "timedout")
+    return _has(table, "timed out", _YES) | _has(table, "response type", "timedout")
 
 
 def _gorilla_answer(table: pd.DataFrame, rts: list[str]) -> pd.Series:
@@ -113,7 +119,6 @@ RUNNER = Convention(
     rt="rt",
     unit="s",
     participant="participant",
-    is_trial=lambda table, rts: table[named(table, RUNNER_COLUMN)[0]] != "",  # else cut short
 )
 PROGRAMS = (
     Convention(

@@ -11,14 +11,14 @@ import pandas as pd
 from ...errors import InputError, some
 from ..files import read_table
 from ..names import plain_path
-from ..tables import is_missing, map_text, refuse_rows, undo_inert
+from ..tables import equals, is_missing, map_text, refuse_rows, undo_inert
 from ..trials import COLUMNS, as_flags, as_names, as_rts
 from .columns import Chooser, first_of_list, is_image_file, is_known, merge, program_of, recognise
-from .conventions import OWN, PLAIN, RUN_FORMAT, RUNNER, RUNNER_COLUMN, Convention
+from .conventions import OWN, PLAIN, RUN_FORMAT, RUNNER, RUNNER_COLUMN, Convention, is_practice
 from .layout import Layout
-from .rows import HOW_TO_MARK, is_practice, refuse_mixed_kinds
+from .rows import HOW_TO_MARK, refuse_mixed_kinds
 from .units import to_seconds, usual_units
-from .where import rows_where
+from .where import can_apply, rows_where
 
 _ROLES = (*COLUMNS, "response")
 
@@ -58,7 +58,7 @@ def read_trial_file(path: Path, layout: Layout, needs_correct: bool = True) -> T
     whole = _unique_names(read_table(path, is_known(layout.columns)))
     convention = recognise(whole)
     if convention is RUNNER:
-        return _read_run(path, whole)
+        return _read_run(path, whole, layout)
     if whole.empty:
         raise InputError(f"{path} has no rows. If it holds no trials, move it away.")
     choose = Chooser(path, convention, layout.columns)
@@ -102,18 +102,23 @@ def extract(pattern: str, text: str) -> str:
     return (found[found.re.groups] or "") if found else ""
 
 
-def _read_run(path: Path, whole: pd.DataFrame) -> TrialFile:
+def _read_run(path: Path, whole: pd.DataFrame, layout: Layout) -> TrialFile:
     """What `humanrt run` wrote needs no settings, and those for other files must not touch it."""
-    table = whole.rename(columns=str.lower)
-    table = table[RUNNER.is_trial(table, [])].apply(map_text, function=undo_inert)
-    if newer := set(table[RUNNER_COLUMN]) - {str(RUN_FORMAT)}:
-        raise InputError(f"{path} has format {some(newer)}, from a newer humanrt. Upgrade.")
+    table, marks = whole.rename(columns=str.lower), set[tuple[str, str]]()
+    if len(table) and table[RUNNER_COLUMN].iloc[-1] == "":  # cut short by a power cut
+        table = table.iloc[:-1]
+    table = table.apply(map_text, function=undo_inert)
+    formats, advice = table[RUNNER_COLUMN], " Was a row added, or does humanrt need upgrading?"
+    refuse_rows(formats, ~equals(formats, RUN_FORMAT), str(path), f"format {RUN_FORMAT}", advice)
+    if len(table) and layout.where and can_apply(layout.where, table, path):
+        keep, marks = rows_where(table, layout.where, path)
+        table = _keep(table, keep, path)
     columns = {role: [role] for role in _ROLES}
     if lost := [name for name in columns if name not in table]:
         raise InputError(f"{path} was written by humanrt run, but has lost its {some(lost)}.")
     cells = {role: table[role] for role in columns} | {"rt": as_rts(table["rt"], str(path))}
     trials = _with_other_columns(_tidy(cells, RUNNER, Layout(), path), table, columns)
-    return TrialFile(path, RUNNER, trials, columns, "s", len(whole) - len(table), set())
+    return TrialFile(path, RUNNER, trials, columns, "s", len(whole) - len(table), marks)
 
 
 def _unique_names(table: pd.DataFrame) -> pd.DataFrame:

@@ -7,17 +7,12 @@ import pandas as pd
 
 from ...errors import InputError, count, some
 from ..tables import map_text
-from .conventions import Convention, fits, named
+from .conventions import Convention, fits
 
 HOW_TO_MARK = "in study.toml or as a keyword of read_trials"
 
 _PRACTICE = re.compile(r"(?i:practi[cs]e)|(?<![a-zA-Z])(?:[Pp]rac|PRAC)(?![a-z])")
 _LONGEST_MARK = 40  # anything longer is an instruction
-
-
-def is_practice(table: pd.DataFrame) -> pd.Series:
-    flags = table[named(table, "(is_?)?practi[cs]e")]
-    return flags.map(lambda text: text.lower() in ("yes", "y", "true", "1")).any(axis=1)
 
 
 def refuse_mixed_kinds(

@@ -48,7 +48,13 @@ def rows_where(
     return keep, seen
 
 
-def _query(table: pd.DataFrame, query: str, source: Path) -> pd.Series:
+def can_apply(where: dict[str, Any] | str, table: pd.DataFrame, source: Path) -> bool:
+    names = _parse(where)[0] if isinstance(where, str) else where
+    return all(find_column(table, name, source) for name in names)
+
+
+def _parse(query: str) -> tuple[set[str], set[str]]:
+    """Return the columns that a query names, and the texts that it quotes."""
     quoted = re.findall(r"`([^`]*)`", query)
     try:
         nodes = list(ast.walk(ast.parse(re.sub(r"`[^`]*`", "_", query).strip(), mode="eval")))
@@ -63,6 +69,11 @@ def _query(table: pd.DataFrame, query: str, source: Path) -> pd.Series:
             )
     names = {node.id for node in nodes if isinstance(node, ast.Name)} - {"_"} | set(quoted)
     texts = {n.value for n in nodes if isinstance(n, ast.Constant) and isinstance(n.value, str)}
+    return names, texts
+
+
+def _query(table: pd.DataFrame, query: str, source: Path) -> pd.Series:
+    names, texts = _parse(query)
     typed = pd.DataFrame(index=table.index)
     for name in names:
         if (found := find_column(table, name, source)) is None:
