@@ -123,7 +123,7 @@ def _read_delimited(path: Path, is_known: IsKnown) -> pd.DataFrame:
     try:
         header = next(reader)
         for row in reader:
-            rows.append(row)
+            rows.append(tuple(row))  # which the garbage collector need not visit
             ends.append(start + reader.line_num)
     except csv.Error as error:
         raise InputError(f"{path}, line {start + reader.line_num}: {error}.") from error
@@ -138,10 +138,13 @@ def _find_header(rows: Sequence[Iterable[str]], is_known: IsKnown) -> tuple[int,
     return best, max(known, default=0)
 
 
-def _table(path: Path, header: list[str], rows: list[list[str]], index: pd.Index) -> pd.DataFrame:
+def _table(
+    path: Path, header: list[str], rows: Sequence[Sequence[str]], index: pd.Index
+) -> pd.DataFrame:
     header = [name.strip() for name in header]
     width = max(map(len, [header, *rows]))
-    cells = np.array([row + [""] * (width - len(row)) for row in rows], object)
+    padded = [row if len(row) == width else [*row] + [""] * (width - len(row)) for row in rows]
+    cells = np.array(padded, object)
     cells = np.frompyfunc(str.strip, 1, 1)(cells.reshape(len(rows), width))
     filled = cells != ""
     for row in np.flatnonzero(filled[:, len(header) :].any(axis=1)):

@@ -56,6 +56,11 @@ def map_text(
     return pd.Series(np.array(mapped, dtype)[codes], column.index, dtype, column.name)
 
 
+def all_text(column: pd.Series) -> str:
+    """Return a text column in lower case, a line per cell: far quicker to search than each cell."""
+    return "\n".join([*column.tolist(), ""]).lower()
+
+
 def is_missing(column: pd.Series) -> pd.Series:
     return map_text(column, lambda text: text.lower() in MISSING, bool)
 

@@ -12,7 +12,7 @@ def write_patches(folder, each=6, labels=("cool", "warm"), side=32):
     for which, label in enumerate(labels):
         (folder / label).mkdir(parents=True)
         for index in range(each):
-            colour = (40 + 170 * which, 20 + 8 * index, 210 - 170 * which)
+            colour = (40 + 170 * which, 20 + 4 * index, 210 - 170 * which)
             colours[colour] = f"{label}/{index:02}.png"
             Image.new("RGB", (side, side), colour).save(folder / colours[colour])
     return colours

@@ -8,7 +8,7 @@ import pandas as pd
 
 from ...errors import InputError, closest, some
 from ..images import IMAGE_SUFFIXES
-from ..tables import MISSING, as_numbers, is_missing, map_text
+from ..tables import MISSING, all_text, as_numbers, is_missing, map_text
 from ..trials import COLUMNS, TRUTH
 from .conventions import (
     ANY_PARTICIPANT,
@@ -33,7 +33,7 @@ _ALL_NAMES = "|".join(
 def is_known(given: Columns) -> Callable[[str], bool]:
     """Return a test for the names that show a line to be the header."""
     theirs = {name.lower() for _, names in given for name in names or ()}
-    return lambda name: name in theirs or fits(name, _ALL_NAMES)
+    return lambda name: name in theirs or (not name[0].isdigit() and fits(name, _ALL_NAMES))
 
 
 def recognise(table: pd.DataFrame) -> Convention:
@@ -53,6 +53,11 @@ def is_image_file(column: pd.Series) -> pd.Series:
     return map_text(column, lambda text: text.lower().endswith(IMAGE_SUFFIXES), bool)
 
 
+def _has_images(column: pd.Series) -> bool:
+    text = all_text(column)
+    return any(f"{suffix}\n" in text for suffix in IMAGE_SUFFIXES)
+
+
 def first_of_list(column: pd.Series) -> pd.Series:
     """PsychoPy writes `[0.53, 0.81]` or `['z']` when it stores every key. The first one counts."""
 
@@ -61,7 +66,7 @@ def first_of_list(column: pd.Series) -> pd.Series:
             return text
         return re.split(r",\s|,(?=['\"]|\d+\.)", text[1:-1])[0].strip(" '\"")
 
-    return map_text(column, first)
+    return map_text(column, first) if "[" in all_text(column) else column
 
 
 def find_column(table: pd.DataFrame, name: str, source: Path) -> str | None:
@@ -96,9 +101,9 @@ class Chooser:
     def image(self, table: pd.DataFrame) -> list[str]:
         def candidates() -> list[str]:
             usual = named(table, self.convention.image)
-            if usual and (self.convention in (OWN, RUNNER) or is_image_file(table[usual[0]]).any()):
+            if usual and (self.convention in (OWN, RUNNER) or _has_images(table[usual[0]])):
                 return usual
-            files = [name for name in table if is_image_file(table[name]).any()]
+            files = [name for name in table if _has_images(table[name])]
             return _varying(table, files) or named(table, "image") or named(table, _ANY_IMAGE)
 
         return self._choose(table, "image", candidates, required=True)

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from ...errors import InputError, count, some
-from ..tables import map_text
+from ..tables import all_text
 from .conventions import Convention, fits
 
 HOW_TO_MARK = "in study.toml or as a keyword of read_trials"
@@ -33,9 +33,7 @@ def refuse_mixed_kinds(
                     f"{name[:-6]}, so some may be practice. "
                     + advice.format('where = "`LOOP.thisN` >= 0", with the real loop\'s name')
                 )
-        elif (is_kind and cells.nunique() > 1) or 0 < _looks_like_practice(cells).sum() < len(
-            table
-        ):
+        elif (is_kind and cells.nunique() > 1) or _is_partly_practice(cells):
             kinds = cells.value_counts()
             listed = some((f"{kind!r} ({number:,})" for kind, number in kinds.items()), 8)
             raise InputError(
@@ -44,5 +42,8 @@ def refuse_mixed_kinds(
             )
 
 
-def _looks_like_practice(cells: pd.Series) -> pd.Series:
-    return map_text(cells, lambda t: len(t) <= _LONGEST_MARK and bool(_PRACTICE.search(t)), bool)
+def _is_partly_practice(cells: pd.Series) -> bool:
+    if "prac" not in all_text(cells):
+        return False
+    marks = [len(t) <= _LONGEST_MARK and _PRACTICE.search(t) for t in cells.unique()]
+    return any(marks) and not all(marks)
