@@ -110,7 +110,9 @@ class Pages:
         font.setPixelSize(em)
         font.setStyleStrategy(QFont.StyleStrategy.NoSubpixelAntialias)
         document.setDefaultFont(font)
-        document.setDefaultTextOption(QTextOption(Qt.AlignmentFlag.AlignHCenter))
+        option = QTextOption(Qt.AlignmentFlag.AlignHCenter)
+        option.setTextDirection(Qt.LayoutDirection.LayoutDirectionAuto)  # for each paragraph
+        document.setDefaultTextOption(option)
         document.setPlainText(text.strip())
         document.setTextWidth(width)
         return document

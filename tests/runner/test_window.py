@@ -15,6 +15,7 @@ import pytest
 from PIL import Image
 
 import humanrt
+from humanrt import InputError
 from humanrt.study.images import fit_image
 from tests.runner.booth import Booth, virtual_screen
 from tests.runner.fakes import write_patches
@@ -214,6 +215,21 @@ def test_participants_see_the_pixels_that_networks_get(booth, command, tmp_path)
     responded = study.trials["rt"].notna()
     assert responded.tolist() == [False, True, False, True]
     assert (study.trials["correct"] == (responded == (study.trials["label"] == "go"))).all()
+
+
+def test_text_runs_in_its_own_direction_and_is_never_markup(display):
+    from humanrt.runner.pages import Pages
+
+    def ink(text):
+        page = Pages((255, 255, 255), {}).draw((800, 600), text)
+        return np.trim_zeros((np.asarray(page.convert("L")) < 128).sum(axis=0))
+
+    # A full stop has little ink, and comes last.
+    assert ink("HHH.")[-3:].max() < 5 < ink("HHH.")[:3].max()
+    assert ink("\u05dd\u05dd\u05dd.")[:3].max() < 5 < ink("\u05dd\u05dd\u05dd.")[-3:].max()
+    assert len(ink("<b>H</b>")) > 4 * len(ink("H"))
+    with pytest.raises(InputError, match="too long for the screen"):
+        ink("word " * 2000)
 
 
 DEAF = """
