@@ -22,13 +22,16 @@ def shortlist(points: FloatArray, people: People) -> FloatArray:
         g = (r - Σ_J u k) / sqrt(1 - q),   k = y + Σ_J y / n,   q = Σ_J u² + (Σ_J u)² / n.
 
     Running sums give r at every threshold. RTs only fall as the threshold rises, so a block of
-    thresholds bounds each u, and with it the r that could match g at the overall best threshold.
+    thresholds bounds each u, and with it the r that could match g at the overall best threshold,
+    or at the edge of any block.
     """
     thresholds = np.unique(points)
     if len(thresholds) <= _N_BLOCKS:
         return thresholds
     applies_from = np.searchsorted(thresholds, points, "right")
-    starts = np.linspace(0, len(thresholds), _N_BLOCKS, endpoint=False).astype(int)
+    # Near either end few images differ, and the bounds are loose, so the blocks are short there.
+    spacing = np.sin(np.linspace(0, np.pi / 2, _N_BLOCKS, endpoint=False)) ** 2
+    starts = np.unique((len(thresholds) * spacing).astype(int))
     sizes = np.diff(starts, append=len(thresholds))
     edges = [*starts, len(thresholds) - 1]
     x_at_edges = -steps_saved(points, thresholds[edges])
@@ -56,6 +59,8 @@ def shortlist(points: FloatArray, people: People) -> FloatArray:
                 ]
                 corners = np.array([known * end * each for end in ends for each in scales])
                 u_low, u_high = corners.min(axis=0), corners.max(axis=0)
+                u_edges = known * (x_at_edges - mean[edges, None]) * scale[edges, None]
+                left_at_edges = _left(u_edges, n, people)
                 least_left = _left(np.maximum(-u_low, u_high), n, people)
 
             y = known * np.nan_to_num(target - np.nansum(target) / total)
@@ -64,7 +69,12 @@ def shortlist(points: FloatArray, people: People) -> FloatArray:
             r = running_sum(-y[:, None]) * scale
             best = np.where(np.isfinite(r), r, -np.inf).argmax()
             u = known * (-(applies_from <= best).sum(axis=1) - mean[best]) * scale[best]
-            to_match = (r[best] - people.sum_within_item(u * k)) / _left(u, n, people)
+            at_best = (r[best] - people.sum_within_item(u * k)) / _left(u, n, people)
+            # The best threshold may owe its fit to one item, and be useless in that item's fold.
+            at_edges = (r[edges, None] - people.sum_within_item(u_edges * k)) / left_at_edges
+            to_match = np.fmax(
+                at_best, np.fmax.reduce(np.where(np.isinf(at_edges), np.nan, at_edges))
+            )
             needed = np.minimum(to_match, to_match * least_left)
             needed += people.sum_within_item(np.minimum(u_low * k, u_high * k))
             keep |= ~(r < np.repeat(needed.min(axis=1), sizes) - _MARGIN)
