@@ -1,9 +1,7 @@
 """The whole flow: Study, Network, Evidence, Result."""
 
 from collections.abc import Mapping
-from concurrent.futures import Executor
-from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -15,6 +13,7 @@ from .report.build import build_result
 from .scoring.rules import check_rule
 from .study import Stimuli
 from .study.cells import mean_rts
+from .sweep import sweep
 
 if TYPE_CHECKING:
     from .networks.labels import Model, Models
@@ -28,48 +27,38 @@ def compare(
     seeds: int = 10,
     random_state: int = 0,
     device: str = "auto",
-    executor: Executor | None = None,
+    executor: Any = None,
+    cache: bool = True,
 ) -> Result:
     """Read out each model, and score it against human reaction times.
 
     Parameters
     ----------
     models : a model, a list of them, or a dict of label to model.
-        A model is a name, a `Network` from `load_model`, or a torch module.
+        A model is a name, a wildcard such as `"convnext_*"`, a `Network`, or a torch module.
     data : `"delorme2004"`, `"demo"` (simulated), a study folder or a `Study`.
     rule : the headline RT rule: `threshold`, `threshold-paper`, `area` or `distance`.
     seeds : how many times to fit each readout.
     random_state : fixes the folds, the readouts' starting weights and the permutation test.
-    device : `"auto"` (CUDA if there is one), or a torch device.
-    executor : runs the models, such as a `concurrent.futures.ProcessPoolExecutor`.
+    device : `"auto"` (CUDA or Apple's MPS if there is one), or a torch device.
+    executor : a `dask.distributed.Client` or a `concurrent.futures.Executor`, to run the models.
+    cache : reuse, and keep, the `Evidence` of the same weights, images and settings.
 
     A model that fails is named in `result.failures`. If all do, that is an error.
     """
     from .networks.labels import label_models
-    from .readout import Reader
+    from .readout import Reader, choose_device
 
     check_rule(rule)
     labelled = label_models(models)
     study = load_study(data)
     mean_rts(study)  # too few people or images should show before the long work
-    reader = Reader(study.stimuli, seeds=seeds, random_state=random_state, device=device)
-    jobs = {
-        label: executor.submit(reader, model, label).result
-        if executor
-        else partial(reader, model, label)
-        for label, model in labelled.items()
-    }
-    evidence, failures = {}, {}
-    for label, job in jobs.items():
-        try:
-            evidence[label] = job()
-        except Exception as error:
-            kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
-            failures[label] = f"{kind}{error}"
-            if len(jobs) == 1:
-                raise InputError(f"{label} failed. {failures[label]}") from error
-    if not evidence:
-        raise InputError("\n".join(["Every model failed.", *map(": ".join, failures.items())]))
+    reader = Reader(
+        study.stimuli, seeds=seeds, random_state=random_state, device=device, cache=cache
+    )
+    if executor is None:  # workers may have devices that this computer lacks
+        choose_device(device)
+    evidence, failures = sweep(reader, labelled, executor)
     return build_result(evidence, study, rule, reader.random_state, failures)
 
 
@@ -80,14 +69,18 @@ def read_out(
     seeds: int = 10,
     random_state: int = 0,
     device: str = "auto",
+    cache: bool = True,
 ) -> Evidence:
     """Return one model's `Evidence` for a study's test images. The arguments are `compare`'s."""
     from .networks.labels import label_models
     from .readout import Reader
 
-    ((label, model),) = label_models([model]).items()
+    (label, model), *others = label_models([model]).items()
+    if others:
+        raise InputError(f"read_out takes one model, but that wildcard means {len(others) + 1}.")
     stimuli = data if isinstance(data, Stimuli) else load_study(data).stimuli
-    return Reader(stimuli, seeds=seeds, random_state=random_state, device=device)(model, label)
+    reader = Reader(stimuli, seeds=seeds, random_state=random_state, device=device, cache=cache)
+    return reader(model, label)
 
 
 def score(

@@ -30,3 +30,8 @@ def closest(name: str, known: Iterable[str], most: int = 3) -> str:
 def check_whole_number(name: str, value: object, least: int) -> None:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise InputError(f"{name} must be a whole number, {least} or more, not {value!r}.")
+
+
+def check_limit(number: int, most: int, what: str) -> None:
+    if number > most:
+        raise InputError(f"There are {number:,} {what}, which is past the limit of {most:,}.")

@@ -1,5 +1,5 @@
 """What to look at in the human data before modelling. No torch."""
 
-from .check import Check, check
+from .findings import Check, check
 
 __all__ = ["Check", "check"]

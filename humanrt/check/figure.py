@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from ..errors import count
 from ..report.figures import style
-from .check import Check
+from .findings import Check
 from .text import headline
 
 _BLUE, _ORANGE, _GREY, _INK = "#0173b2", "#d55e00", "#b0b0b0", "#262626"

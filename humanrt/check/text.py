@@ -9,7 +9,7 @@ from ..errors import count, some
 from ..report.summary import formatted
 from ..study.cells import sort_trials
 from ..study.study import count_participants
-from .check import Check
+from .findings import Check
 
 _ROLES = ["participant", "image", "rt", "correct", "response"]
 

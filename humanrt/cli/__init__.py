@@ -8,13 +8,14 @@ import typer
 
 from .. import __version__
 from ..errors import InputError
+from .cache import cache
 from .check import check
 from .compare import compare, demo
 from .models import models
 from .run import run
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (demo, compare, models, run, check):
+for command in (demo, compare, models, run, check, cache):
     app.command()(command)
 
 

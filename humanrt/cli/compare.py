@@ -20,7 +20,8 @@ def compare(
     models: Annotated[
         list[str],
         typer.Argument(
-            metavar="MODEL...", help="NAME, NAME.random or NAME@FILE. See `humanrt models`."
+            metavar="MODEL...",
+            help='NAME, NAME.random, NAME@FILE or "convnext_*". See `humanrt models`.',
         ),
     ],
     data: Annotated[
@@ -35,7 +36,11 @@ def compare(
     where: Where = None,
     seeds: Annotated[int, typer.Option(min=1, help="How many times to fit each readout.")] = 10,
     random_state: Annotated[int, typer.Option(min=0, help="Fixes the folds and the seeds.")] = 0,
-    device: Annotated[str, typer.Option(help="auto, cpu, cuda, cuda:1 and so on.")] = "auto",
+    device: Annotated[str, typer.Option(help="auto, cpu, cuda, cuda:1 or mps.")] = "auto",
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run the models on this Dask cluster.")
+    ] = None,
+    cache: Annotated[bool, typer.Option(help="Reuse and keep each model's read-out.")] = True,
     overwrite: Overwrite = False,
     show_images: Annotated[
         bool,
@@ -48,14 +53,23 @@ def compare(
     import humanrt
 
     from ..report.store import check_destination
+    from ..sweep import connect
 
     selection = parse_where(where or [])
     if out is not None:
         check_destination(out.expanduser(), overwrite)
     study = humanrt.load_study(data).select(**selection) if selection else data
-    result = humanrt.compare(
-        models, study, rule=rule, seeds=seeds, random_state=random_state, device=device
-    )
+    with connect(scheduler) as executor:
+        result = humanrt.compare(
+            models,
+            study,
+            rule=rule,
+            seeds=seeds,
+            random_state=random_state,
+            device=device,
+            executor=executor,
+            cache=cache,
+        )
     try:
         if out is not None:
             report = result.save(out, overwrite=overwrite, show_images=show_images or None)

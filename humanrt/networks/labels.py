@@ -6,7 +6,7 @@ from torch import nn
 
 from ..errors import InputError
 from .load import load_model
-from .names import parse_name, short_name
+from .names import expand, parse_name, short_name
 from .network import Network
 
 Model = str | Network | nn.Module
@@ -20,11 +20,12 @@ def label_models(models: Models) -> dict[str, str | Network]:
     if isinstance(models, Mapping):
         labelled = {str(label): _check(model) for label, model in models.items()}
     else:
-        checked = [_check(model) for model in models]
+        given = _with_wildcards(list(models))
+        checked = [_check(model) for model in given]
         labels = [m.name if isinstance(m, Network) else short_name(m) for m in checked]
         labelled = {}
-        for short, model in zip(labels, checked, strict=True):
-            label = model if labels.count(short) > 1 and isinstance(model, str) else short
+        for short, typed, model in zip(labels, given, checked, strict=True):
+            label = typed.strip() if labels.count(short) > 1 and isinstance(typed, str) else short
             if label in labelled:
                 raise InputError(
                     f"Two models would be called {label}. Give each once or, in Python, "
@@ -36,8 +37,20 @@ def label_models(models: Models) -> dict[str, str | Network]:
     return labelled
 
 
+def _with_wildcards(models: list[Model]) -> list[Model]:
+    """A name that a wildcard brings in a second time is dropped."""
+    expanded: list[Model] = []
+    for model in models:
+        if not isinstance(model, str) or (names := expand(model)) == [model]:
+            expanded.append(model)
+        else:
+            expanded += [name for name in names if name not in (*models, *expanded)]
+    return expanded
+
+
 def _check(model: Model) -> str | Network:
     if isinstance(model, str):
-        parse_name(model)
-        return model.strip()
+        # A worker has another working directory.
+        file, name = parse_name(model).file, model.strip()
+        return f"{name.partition('@')[0]}@{file.absolute()}" if file else name
     return model if isinstance(model, Network) else load_model(model)

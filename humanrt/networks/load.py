@@ -34,6 +34,7 @@ def load_model(
     weights: str | os.PathLike[str] | None = None,
     readouts: int | Sequence[str] | None = None,
     transform: Transform | None = None,
+    cache_key: str | None = None,
 ) -> Network:
     """Return a network that is ready for `compare` or `read_out`.
 
@@ -46,6 +47,8 @@ def load_model(
     readouts : the submodules to read out, by name, or how many to place by FLOPs (eight).
     transform : a function from a square RGB PIL image to a tensor. A module with no timm
         configuration needs one.
+    cache_key : lets this network's `Evidence` be cached. Code can change while weights do not, so
+        change the key whenever you edit the module or the transform.
     """
     if isinstance(name_or_module, str):
         name = short_name(name_or_module)
@@ -67,7 +70,15 @@ def load_model(
         choose_preprocessing(module, transform),
         origin,
         readouts,
+        cache_key,
     )
+
+
+def load_disposable(name: str) -> Network:
+    """Load a network that no user holds, so that running it need not copy its weights."""
+    network = load_model(name)
+    network.disposable = True
+    return network
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 import timm
@@ -71,6 +72,26 @@ def parse_name(text: str, weights: str | os.PathLike[str] | None = None) -> Name
         )
     spelled = {other.lower(): other for other in tagged}
     return Name(spelled.get(name.lower(), base), untrained, file)
+
+
+def expand(text: str) -> list[str]:
+    """Return the names that a wildcard means, or else the name itself.
+
+    `convnext_*` gives each trained architecture once, `resnet50.*` each set of its weights, and
+    `convnext_*.random` each architecture untrained.
+    """
+    pattern = text.strip().lower()
+    if "@" in pattern or ":" in pattern or not set(pattern) & set("*?["):
+        return [text]
+    if pattern.endswith(".random"):
+        known = [f"{name}.random" for name in (*ARCHITECTURES, *timm.list_models())]
+    elif "." in pattern:
+        known = timm.list_pretrained()
+    else:
+        known = [name for name in timm.list_models() if timm.is_model_pretrained(name)]
+    if not (found := [name for name in known if fnmatchcase(name.lower(), pattern)]):
+        raise InputError(f"No model matches {text!r}. Search with `humanrt models WORD`.")
+    return found
 
 
 def short_name(text: str) -> str:

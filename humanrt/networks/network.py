@@ -2,6 +2,7 @@
 
 import copy
 import hashlib
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -24,6 +25,7 @@ class Network:
     stepped : whether it is read out through `steps(x)` rather than at its layers.
     recurrent : whether those steps share one PCA and one recurrent readout.
     readouts : the names of the layers to read out, or how many to place.
+    cache_key : stands for the module's and the transform's code. Without one, nothing is cached.
     """
 
     def __init__(
@@ -33,7 +35,11 @@ class Network:
         preprocess: Preprocessing,
         origin: str,
         readouts: int | Sequence[str] | None = None,
+        cache_key: str | None = None,
     ) -> None:
+        if cache_key is not None and not (isinstance(cache_key, str) and cache_key):
+            raise InputError(f'cache_key must be text, such as "my-net-v2", not {cache_key!r}.')
+        self.cache_key, self.disposable = cache_key, False
         if isinstance(module, torch.jit.ScriptModule):
             raise InputError(
                 f"{name} is TorchScript, whose layers cannot be read. Give the module itself."
@@ -53,10 +59,14 @@ class Network:
 
     def describe(self) -> dict[str, Any]:
         """Return what a reader needs in order to know which network this was."""
-        now = hash_weights(self.module)
+        now = self._loaded_hash if self.disposable else hash_weights(self.module)
         edited = "" if now == self._loaded_hash else ", then changed by the user"
         layers = "flops" if isinstance(self.readouts, int) else "named"
         return {
+            "network": self.name,
+            "cache_key": self.cache_key,
+            "asked_readouts": self.readouts,
+            "layers_sha256": hashlib.sha256(_layers(self.module).encode()).hexdigest(),
             "weights": self._origin + edited,
             "weights_sha256": now,
             "parameters": sum(parameter.numel() for parameter in self.module.parameters()),
@@ -67,6 +77,8 @@ class Network:
 
     def working_copy(self, device: torch.device) -> nn.Module:
         """Return a float32 copy in evaluation mode, which shares parameters where it can."""
+        if self.disposable:
+            return self.module.eval().float().requires_grad_(False).to(device)
         copies: dict[int, Any] = {}
         for part in self.module.modules():
             for parameter in part.parameters(recurse=False):
@@ -105,6 +117,11 @@ class Network:
                     "The names are those of module.named_modules()."
                 )
         return names
+
+
+def _layers(module: nn.Module) -> str:
+    """Return the layers and their settings, without addresses, which differ between processes."""
+    return re.sub(r"0x[0-9a-fA-F]+", "", repr(module))
 
 
 def hash_weights(module: nn.Module) -> str:

@@ -3,7 +3,7 @@
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from math import prod
 from typing import Any
@@ -16,6 +16,7 @@ from ..errors import InputError
 from .dataflow import Dataflow
 from .network import Network
 from .placement import Tap, named_taps, spaced_taps
+from .replay import Run, Take, record
 from .taps import Listener, run_layers, run_steps
 
 _CUDNN_FLAGS = threading.Lock()  # they are global, so one thread would restore them under another
@@ -46,6 +47,8 @@ class Probe:
         self._run_taps = run_steps if network.stepped else run_layers
         # Channels-last is about twice as fast, but other people's modules may call .view().
         own = type(network.module).__module__.startswith(("timm.", "torchvision.", "humanrt."))
+        self._may_record = own and device.type == "cpu"
+        self._replay: tuple[int, Run] | None = None
         self._layout = torch.channels_last if own else torch.contiguous_format
         if own:
             for parameter in self._module.parameters():
@@ -81,12 +84,24 @@ class Probe:
                 f"but have {[readout.features for readout in self.readouts]} features."
             )
 
-    def run(self, images: Tensor, take: Callable[[int, Tensor], None]) -> None:
+    def speed_up(self, images: Tensor, others: Tensor) -> bool:
+        """Try to record the pass for batches of up to this size. If so, threads may share `run`."""
+        if self._may_record and (replay := record(self._run_flattened, images, others)):
+            self._replay = (len(images), replay)
+        return self._replay is not None
+
+    def run(self, images: Tensor, take: Take) -> None:
         """Call `take` with each readout's index and its (n_images, n_features) activations.
 
         They may be overwritten as soon as `take` returns.
         """
+        if self._replay is None:
+            return self._run_flattened(images, take)
+        (size, replay), n = self._replay, len(images)
+        full = images if n == size else images[torch.arange(size) % n]
+        return replay(full, lambda index, tensor: take(index, tensor[:n]))
 
+    def _run_flattened(self, images: Tensor, take: Take) -> None:
         def flatten(index: int, tensor: Tensor) -> None:
             if tensor.numel() != len(images) * self.readouts[index].features:
                 raise InputError(
@@ -101,10 +116,10 @@ class Probe:
         images = images.to(self._device)
         if images.ndim == 4:
             images = images.contiguous(memory_format=self._layout)
-        with torch.no_grad(), _full_precision():
+        with torch.no_grad(), _full_precision() if self._device.type == "cuda" else nullcontext():
             self._run_taps(self._module, images, listener)
 
-    def _run_chosen(self, images: Tensor, take: Callable[[int, Tensor], None]) -> None:
+    def _run_chosen(self, images: Tensor, take: Take) -> None:
         seen = []
 
         def listen(name: str, _: str, tensor: Tensor) -> None:

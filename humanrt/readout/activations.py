@@ -12,12 +12,14 @@ from ..networks import Network
 from ..networks.probe import Probe
 from ..progress import progress_bar
 from ..study import Stimuli
+from .devices import each, is_out_of_memory
 from .pca import check_size
 from .scratch import Float32Array, Scratch, check_space
 
 # Small batches keep a CPU's activations in its cache.
-_BATCH = {"cpu": 4}
+_BATCH = {"cpu": 2}
 _BATCH_ELSEWHERE = 32
+_FEWEST_WORTH_RECORDING = 64
 
 
 class Activations:
@@ -58,14 +60,33 @@ class Activations:
             matrix.close()
 
     def record(self, label: str) -> None:
-        with progress_bar(f"{label}: images", len(self._images)) as advance:
-            for start in range(0, len(self._images), self._batch):
-                batch = self._load(self._images[start : start + self._batch])
-                self._probe.run(batch, partial(self._store, start))
-                advance(len(batch))
+        n_images, batch = len(self._images), self._batch
+        shared = n_images >= _FEWEST_WORTH_RECORDING and self._probe.speed_up(
+            self._load(self._images[:batch]), self._load(self._images[batch : 2 * batch])
+        )
+        with progress_bar(f"{label}: images", n_images) as advance:
+
+            def run(start: int) -> None:
+                stop = min(start + batch, n_images)
+                self._run(start, stop)
+                advance(stop - start)
+
+            each(run, range(0, n_images, batch), in_threads=shared)
         del self._probe  # and with it, our copy of the weights
         if not self.informative.any():
             raise InputError(f"{self._network.name} gives the same activations for every image.")
+
+    def _run(self, start: int, stop: int) -> None:
+        """Run these images, in ever smaller batches if the device runs out of memory."""
+        while start < stop:
+            batch = self._load(self._images[start : min(start + self._batch, stop)])
+            try:
+                self._probe.run(batch, partial(self._store, start))
+                start += len(batch)
+            except RuntimeError as error:
+                if len(batch) == 1 or not is_out_of_memory(error):
+                    raise
+                self._batch = len(batch) // 2
 
     def _load(self, names: Sequence[str]) -> Tensor:
         stimuli = self._stimuli
@@ -89,7 +110,8 @@ class Activations:
         if not self.informative[index]:
             # Equal inputs can round differently in batches of different sizes.
             first = self._first_rows.setdefault(index, rows[0].copy())
-            self.informative[index] = np.abs(rows - first).max() > 1e-5 * np.abs(first).max()
+            if np.abs(rows - first).max() > 1e-5 * np.abs(first).max():
+                self.informative[index] = True
         if self._network.recurrent:
             self.matrices[0].write(index * len(self._images) + start, rows)
         else:

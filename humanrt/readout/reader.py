@@ -1,25 +1,42 @@
 """From a network and images to `Evidence`."""
 
+import sys
 from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import asdict
+from functools import cache
 from typing import Any
 
 import numpy as np
 import timm
 import torch
+from numpy.typing import NDArray
 
+from .. import __version__
+from ..cache import Entry
 from ..errors import InputError, check_whole_number
 from ..evidence import MADE_BY_READ_OUT, Evidence
-from ..networks import Network, load_model
+from ..networks import Network
+from ..networks.load import load_disposable
 from ..progress import progress_bar
 from ..study import Stimuli
 from .activations import Activations
+from .devices import choose_device, each
 from .folds import plan_folds
 from .pca import N_COMPONENTS, FloatArray, pca_scores
 from .sigmoid import LEARNING_RATE, N_ITERATIONS, fit_feedforward, fit_recurrent, glorot
 
 # Each fit's logits, of shape (n_seeds, n_images, n_informative), and each readout's components.
 Fits = Iterator[tuple[FloatArray, list[int]]]
+
+
+# Raise this with any change to the logits that the same weights and images give.
+METHOD = 2
+
+_MOST_IMAGES_SIDE_BY_SIDE = 2000  # each thread holds several image × image matrices
+
+# What each name turned out to be, so that asking again in this process loads no weights.
+_SEEN: dict[str, dict[str, Any]] = {}
 
 
 class Reader:
@@ -29,7 +46,7 @@ class Reader:
     """
 
     def __init__(
-        self, stimuli: Stimuli | None, *, seeds: int, random_state: int, device: str
+        self, stimuli: Stimuli | None, *, seeds: int, random_state: int, device: str, cache: bool
     ) -> None:
         check_whole_number("seeds", seeds, 1)
         check_whole_number("random_state", random_state, 0)
@@ -38,22 +55,47 @@ class Reader:
                 "A network needs the images, but this study has no stimuli. "
                 "Give Study(trials, stimuli)."
             )
-        self.seeds, self.random_state, self.device = int(seeds), int(random_state), _choose(device)
+        self.seeds, self.random_state = int(seeds), int(random_state)
+        self.device, self.cache = device, cache
         self.stimuli, self.folds = stimuli, plan_folds(stimuli, self.random_state)
 
     def __call__(self, model: str | Network, label: str) -> Evidence:
-        """Return each test image's logits, from readouts that were fitted without it.
+        """Return each test image's logits, from the cache if it has them."""
+        device = choose_device(self.device)
+        load = cache(lambda: load_disposable(model) if isinstance(model, str) else model)
+        if isinstance(model, str) and not set(model) & set("@:"):  # files can change
+            identity = _SEEN.get(model) or _SEEN.setdefault(model, load().describe())
+        else:
+            identity = load().describe()
+        info = identity | self._describe(device)
+        cached = self.cache and (isinstance(model, str) or model.cache_key)
+        if cached and (evidence := Entry(info | self._ingredients()).load()):
+            print(f"{label}: from the cache", file=sys.stderr)
+            return evidence
+        if isinstance(model, str):  # published weights may have changed since they were seen
+            info |= load().describe()
+        evidence = self._read(load(), label, device, info)
+        if cached:
+            Entry(info | self._ingredients()).save(evidence)
+        return evidence
+
+    def _read(
+        self, network: Network, label: str, device: torch.device, info: dict[str, Any]
+    ) -> Evidence:
+        """Fit readouts, each without the test images that it reads.
 
         A readout that is the same for every image, such as a step before the input arrives, has
         no evidence to give. It stays out of the fit, with a logit of 0.
         """
-        network, folds = load_model(model) if isinstance(model, str) else model, self.folds
-        with Activations(network, self.stimuli, folds.images, self.device) as activations:
+        folds = self.folds
+        with Activations(network, self.stimuli, folds.images, device) as activations:
             activations.record(label)
             live = np.flatnonzero(activations.informative)
             logits = np.zeros((self.seeds, folds.n_test, len(activations.readouts)))
             components = np.zeros((len(folds.splits), len(activations.readouts)), int)
-            fits = (self._recurrent if network.recurrent else self._feedforward)(activations)
+            fits = (self._recurrent if network.recurrent else self._feedforward)(
+                activations, device
+            )
             with progress_bar(f"{label}: readouts", len(folds.splits)) as advance:
                 for index, (fitted, kept) in enumerate(fits):
                     held_out = folds.splits[index][1]
@@ -69,37 +111,50 @@ class Reader:
             folds.images[: folds.n_test],
             labels=[folds.classes[target] for target in folds.targets[: folds.n_test]],
             classes=folds.classes,
-            info=network.describe() | {"readouts": readouts} | self._describe(),
+            info=info | {"readouts": readouts},
         )
 
-    def _feedforward(self, activations: Activations) -> Fits:
+    def _feedforward(self, activations: Activations, device: torch.device) -> Fits:
         training_sets = [training for training, _ in self.folds.splits]
         live = np.flatnonzero(activations.informative).tolist()
-        by_layer = []
-        for layer in live:
+
+        def reduce(layer: int) -> list[NDArray[np.float32]]:
             matrix = activations.matrices[layer]
-            by_fold = pca_scores(matrix.blocks(), matrix.shape, training_sets)
-            by_layer.append([scores.astype(np.float32) for scores in by_fold])
-            matrix.close()
+            by_fold = pca_scores(matrix.blocks(), matrix.shape, training_sets, device=device)
+            with closing(matrix):
+                return [scores.astype(np.float32) for scores in by_fold]
+
+        side_by_side = device.type == "cpu" and len(self.folds.images) <= _MOST_IMAGES_SIDE_BY_SIDE
+        by_layer = each(reduce, live, in_threads=side_by_side)
         for training, *scores in zip(training_sets, *by_layer, strict=True):
             kept = [layer.shape[1] for layer in scores]
             start = [
                 glorot(n, self.seeds, self.random_state, layer)
                 for layer, n in zip(live, kept, strict=True)
             ]
-            yield fit_feedforward(scores, self.folds.targets, training, start, self.device), kept
+            yield fit_feedforward(scores, self.folds.targets, training, start, device), kept
 
-    def _recurrent(self, activations: Activations) -> Fits:
+    def _recurrent(self, activations: Activations, device: torch.device) -> Fits:
         (matrix,), folds = activations.matrices, self.folds
         rows = np.arange(matrix.shape[0]).reshape(-1, len(folds.images))[activations.informative]
         training_rows = [rows[:, training].ravel() for training, _ in folds.splits]
-        by_fold = pca_scores(matrix.blocks(), matrix.shape, training_rows)
+        by_fold = pca_scores(matrix.blocks(), matrix.shape, training_rows, device=device)
         for (training, _), scores in zip(folds.splits, by_fold, strict=True):
             start = glorot(scores.shape[1], self.seeds, self.random_state, 0)
-            logits = fit_recurrent(scores[rows], folds.targets, training, start, self.device)
+            logits = fit_recurrent(scores[rows], folds.targets, training, start, device)
             yield logits, [scores.shape[1]] * len(rows)
 
-    def _describe(self) -> dict[str, Any]:
+    def _ingredients(self) -> dict[str, Any]:
+        """Return what the logits depend on, beyond what their `info` records."""
+        folds = self.folds
+        return {
+            "method": [METHOD, __version__],
+            "images": folds.images,
+            "labels": [folds.classes, folds.targets.tolist()],
+            "splits": [[rows.tolist() for rows in split] for split in folds.splits],
+        }
+
+    def _describe(self, device: torch.device) -> dict[str, Any]:
         folds = self.folds
         return {
             "made_by": MADE_BY_READ_OUT,
@@ -116,19 +171,6 @@ class Reader:
                 "background": list(self.stimuli.background),
             },
             "images_sha256": folds.images_sha256,
-            "device": self.device.type,
+            "device": device.type,
             "versions": {"torch": str(torch.__version__), "timm": timm.__version__},
         }
-
-
-def _choose(device: str | torch.device) -> torch.device:
-    if device == "auto":
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    try:
-        torch.zeros(1, device=device).cpu()
-    except (RuntimeError, AssertionError, TypeError, ImportError) as error:
-        raise InputError(
-            f'The device {device!r} cannot be used here. Try "auto", "cpu" or "cuda". '
-            f"torch says: {str(error).partition(chr(10))[0]}"
-        ) from error
-    return torch.device(device)

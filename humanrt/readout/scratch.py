@@ -2,6 +2,7 @@
 
 import shutil
 import tempfile
+import threading
 from collections.abc import Iterator
 
 import numpy as np
@@ -11,7 +12,7 @@ from ..errors import InputError
 
 Float32Array = NDArray[np.float32]
 
-_BLOCK_VALUES = 1 << 22
+_BLOCK_VALUES = 1 << 23
 _ADVICE = "Set TMPDIR to a larger disk, or read out narrower layers."
 
 
@@ -36,13 +37,15 @@ class Scratch:
         self.shape = (n_rows, n_columns)
         self._width = max(_BLOCK_VALUES // n_rows, 1024)
         self._file = tempfile.TemporaryFile(prefix="humanrt-")  # noqa: SIM115
+        self._writing = threading.Lock()
 
     def write(self, first_row: int, rows: Float32Array) -> None:
         for start in range(0, self.shape[1], self._width):
             block = np.ascontiguousarray(rows[:, start : start + self._width])
             try:
-                self._file.seek(4 * (start * self.shape[0] + first_row * block.shape[1]))
-                self._file.write(block.data)
+                with self._writing:
+                    self._file.seek(4 * (start * self.shape[0] + first_row * block.shape[1]))
+                    self._file.write(block.data)
             except OSError as error:
                 raise InputError(
                     f"Cannot write scratch files: {error.strerror}. {_ADVICE}"

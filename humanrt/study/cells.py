@@ -4,13 +4,14 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from ..errors import InputError, count, some
+from ..errors import InputError, check_limit, count, some
 from .study import Study
 from .tables import as_text
 
 # The jackknife leaves out one of each, and still needs a correlation and a ceiling.
 MIN_PARTICIPANTS = 3
 MIN_IMAGES = 5
+MOST_CELLS = 50_000_000
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,8 @@ def mean_rts(study: Study) -> Cells:
     trials, chosen = study.trials, study.excluded
     keep, exclusions = sort_trials(study)
     used = trials[keep]
+    cells = used["participant"].nunique() * used["image"].nunique()
+    check_limit(cells, MOST_CELLS, "pairs of a participant and an image to score")
     rt = used.groupby(["participant", "image"])["rt"].mean().unstack()
     items = _items(_stimulus_table(study)["group"].reindex(rt.columns, fill_value=""))
 

@@ -8,9 +8,14 @@ from pathlib import Path, PureWindowsPath
 import pandas as pd
 from PIL import Image
 
-from ..errors import InputError, some
+from ..errors import InputError, check_limit, some
 from .images import GREY, Colour, as_colour, load_image
 from .tables import as_text, refuse_case_twins, refuse_rows, with_columns
+
+MOST_IMAGES = 200_000
+
+# By a file's content and the background, so that no file is decoded for this twice.
+_FINGERPRINTS: dict[tuple[bytes, Colour], str] = {}
 
 
 class Stimuli:
@@ -61,8 +66,17 @@ class Stimuli:
         """Decode every image, so that a bad file shows now, and hash its pixels."""
 
         def fingerprint(name: str) -> str:
-            image = self.load(name)
-            return hashlib.sha256(str(image.size).encode() + image.tobytes()).hexdigest()
+            try:
+                key = (hashlib.sha256(self.path(name).read_bytes()).digest(), self.background)
+            except OSError:
+                self.load(name)  # which says what is wrong
+                raise
+            if key not in _FINGERPRINTS:
+                image = self.load(name)
+                digest = hashlib.sha256(str(image.size).encode())
+                digest.update(image.tobytes())
+                _FINGERPRINTS[key] = digest.hexdigest()
+            return _FINGERPRINTS[key]
 
         with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
             return pd.Series(list(pool.map(fingerprint, self.table.index)), self.table.index)
@@ -72,6 +86,7 @@ def _clean(table: pd.DataFrame, source: str) -> pd.DataFrame:
     if isinstance(table, pd.DataFrame) and table.index.name == "image" and "image" not in table:
         table = table.reset_index()
     table = with_columns(table, ("image", "label"), ("role", "group"), source)
+    check_limit(len(table), MOST_IMAGES, f"images in {source}")
     for column in ("image", "label", "role", "group"):
         table[column] = as_text(table[column]) if column in table else ""
     for column in ("image", "label"):

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from ..errors import InputError
+from ..errors import InputError, check_limit
 from .tables import (
     as_numbers,
     as_text,
@@ -15,6 +15,7 @@ from .tables import (
 )
 
 COLUMNS = ("participant", "image", "rt", "correct")
+MOST_TRIALS = 20_000_000
 UNITS = {"s": 1.0, "ms": 1000.0}
 
 # Not yes and no, or single letters: a column of those may hold the right answer, not correctness.
@@ -27,6 +28,7 @@ def clean_trials(trials: pd.DataFrame) -> pd.DataFrame:
     """Return a checked copy with text names, RTs in seconds or NaN, and true booleans."""
     source = "trials"
     clean = with_columns(trials, COLUMNS, ("condition", "label", "simulated"), source)
+    check_limit(len(clean), MOST_TRIALS, "trials")
     for column in ("participant", "image"):
         clean[column] = as_names(clean[column], source)
     refuse_case_twins(clean["participant"], source)

@@ -34,7 +34,7 @@ def test_the_demo_recovers_the_network_that_it_simulated_from(run, tmp_path):
     result = humanrt.load_result("humanrt-demo-2")
     assert result.ceiling.lower == pytest.approx(0.4, abs=0.05)
     assert "124 separate training images" in result.methods
-    assert not any(cache_folder().iterdir())
+    assert not (cache_folder() / "downloads").exists()
 
 
 def test_a_failed_model_is_named_and_the_rest_are_saved(run, folder):
@@ -85,3 +85,15 @@ def test_check_prints_and_draws_and_leaves_the_study_alone(run, folder, tmp_path
     assert sorted(folder.rglob("*")) == before
     assert "1 participant," in run("check", folder, "--where", "participant=p1")[1].out
     assert "must end in" in run("check", folder, "--figure", folder / "stimuli.csv")[0]
+
+
+def test_cache_lists_read_outs_and_clears_only_those(run, folder):
+    arguments = ("compare", "test_resnet.random", "--data", folder, "--seeds", 1)
+    run(*arguments, "--no-cache")
+    assert "0 read-outs" in run("cache")[1].out
+    run(*arguments)
+    assert "from the cache" in run(*arguments)[1].err
+    assert "test_resnet.random: 20 images, 1 seed" in run("cache")[1].out
+    (other := cache_folder() / "evidence" / "01-mine.npz").touch()
+    assert "Deleted 1 read-out " in run("cache", "--clear")[1].out
+    assert list(other.parent.iterdir()) == [other]

@@ -29,6 +29,17 @@ def test_pca_matches_sklearn_up_to_sign(n_features):
         np.testing.assert_allclose(ours * np.sign((ours * theirs).sum(axis=0)), theirs, atol=2e-3)
 
 
+@pytest.mark.parametrize("n_components", [10, 100])
+def test_pca_of_many_images_matches_sklearn(n_components):
+    rng = np.random.default_rng(0)
+    data = (rng.normal(size=(300, 400)) * np.geomspace(1, 0.01, 400) + 3).astype(np.float32)
+    training = rng.permutation(300)[:270]
+    (ours,) = scores(data, [training], n_components)
+    fitted = PCA(n_components, svd_solver="full").fit(data[training].astype(float))
+    theirs = fitted.transform(data.astype(float))
+    np.testing.assert_allclose(ours * np.sign((ours * theirs).sum(axis=0)), theirs, atol=2e-3)
+
+
 @given(st.integers(0, 1000), st.integers(1, 6), st.sampled_from([10, 500]))
 def test_null_components_are_dropped(seed, rank, n_features):
     rng = np.random.default_rng(seed)

@@ -144,3 +144,20 @@ def test_a_gpu_gives_the_cpus_readouts_and_evidence(name, folder):
     cpu, gpu = (read_out(name, folder, seeds=2, device=device) for device in ("cpu", "cuda"))
     assert gpu.recipe["readouts"] == cpu.recipe["readouts"]
     np.testing.assert_allclose(gpu.logits, cpu.logits, atol=0.01 * np.abs(cpu.logits).max())
+
+
+@pytest.mark.parametrize(
+    "error", [torch.OutOfMemoryError("CUDA"), RuntimeError("MPS backend out of memory")]
+)
+def test_the_batch_is_halved_when_memory_runs_out_part_way(folder, monkeypatch, error):
+    def small_memory(_, inputs):
+        if len(inputs[0]) > 4:
+            raise error
+
+    module, images = small_cnn(), stimuli(folder)
+    expected = read_out(network(module), images, seeds=1).logits
+    module[4].register_forward_pre_hook(small_memory)
+    monkeypatch.setitem(activations._BATCH, "cpu", 16)
+    np.testing.assert_allclose(
+        read_out(network(module), images, seeds=1).logits, expected, atol=1e-3
+    )

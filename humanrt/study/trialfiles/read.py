@@ -7,12 +7,14 @@ from typing import Any
 
 import pandas as pd
 
-from ...errors import InputError
+from ...errors import InputError, check_limit
 from ..tables import refuse_case_twins
 from .across import name_participants, refuse_copies, refuse_disagreement
 from .layout import Layout
 from .listing import Paths, list_trial_files
 from .one_file import TrialFile, read_trial_file
+
+MOST_MEGABYTES = 2000
 
 Names = str | Sequence[str] | None
 
@@ -68,7 +70,10 @@ def read_trials(
 
 
 def read_trial_files(paths: Paths, layout: Layout, needs_correct: bool = True) -> list[TrialFile]:
-    files = [read_trial_file(path, layout, needs_correct) for path in list_trial_files(paths)]
+    found = list_trial_files(paths)
+    size = sum(path.stat().st_size for path in found)
+    check_limit(size // 10**6, MOST_MEGABYTES, "megabytes of trial files")
+    files = [read_trial_file(path, layout, needs_correct) for path in found]
     # A run that was stopped before its first trial leaves only a header.
     if not (files := [file for file in files if len(file.trials)]):
         raise InputError(f"No trials have been recorded in {paths} yet.")

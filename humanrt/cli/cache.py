@@ -1,0 +1,40 @@
+"""`humanrt cache`."""
+
+from datetime import datetime
+from typing import Annotated
+
+import typer
+
+from ..errors import count
+
+
+def cache(
+    clear: Annotated[
+        bool, typer.Option("--clear", help="Delete the cached read-outs. Downloads stay.")
+    ] = False,
+) -> None:
+    """Show the read-outs and downloads that are kept for next time."""
+    from .. import cache as store
+    from ..downloads import cache_folder
+
+    if clear:
+        print(f"Deleted {count(store.clear(), 'read-out')} from {store.evidence_folder()}")
+        return
+    lines, size = [], 0
+    for path, evidence in store.entries():
+        size += path.stat().st_size
+        what = "damaged; it will be computed again"
+        if evidence:
+            seeds, images = evidence.logits.shape[:2]
+            name = evidence.info.get("network", "")
+            what = f"{name}: {count(images, 'image')}, {count(seeds, 'seed')}"
+        lines.append(f"  {datetime.fromtimestamp(path.stat().st_mtime):%Y-%m-%d %H:%M}  {what}")
+    downloads = [path for path in (cache_folder() / "downloads").rglob("*") if path.is_file()]
+    downloaded = sum(path.stat().st_size for path in downloads)
+    print(
+        f"{cache_folder()} (HUMANRT_CACHE moves it)",
+        f"evidence/: {count(len(lines), 'read-out')}, {size / 1e6:.1f} MB",
+        *lines,
+        f"downloads/: {count(len(downloads), 'file')}, {downloaded / 1e6:.1f} MB",
+        sep="\n",
+    )

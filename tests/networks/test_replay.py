@@ -1,0 +1,119 @@
+"""The recorded and rewritten forward pass, against torch's own."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import timm
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from torch import nn
+
+import humanrt
+from humanrt.networks import fuse
+from humanrt.networks.bnet import Architecture, BNet
+from humanrt.networks.fourier import FourierConvolution
+from humanrt.networks.probe import Probe
+from humanrt.networks.replay import record
+from humanrt.readout import activations
+from tests.helpers import write_study
+
+pytestmark = pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs oneDNN")
+
+
+@given(st.sampled_from([3, 5, 7, 11]), *[st.integers(1, 70)] * 2, *[st.integers(1, 5)] * 3)
+def test_the_fourier_convolution_is_the_direct_one(size, height, width, inputs, outputs, images):
+    torch.manual_seed(0)
+    x, weight = torch.randn(images, inputs, height, width), torch.randn(outputs, inputs, size, size)
+    expected = nn.functional.conv2d(x.double(), weight.double(), padding=size // 2)
+    found = FourierConvolution(weight, list(x.shape))(x)
+    assert (found - expected).norm() < 2e-6 * expected.norm()
+
+
+def unsettled(module):
+    """A new batch norm does nothing, and would hide a fault in folding it."""
+    torch.manual_seed(0)
+    for norm in module.modules():
+        if isinstance(norm, nn.BatchNorm2d):
+            for values in (norm.weight, norm.bias, norm.running_mean, norm.running_var):
+                values.data.uniform_(0.3, 1.2)
+    return module.eval()
+
+
+SMALL_BL = Architecture((64, 64), (7, 5), steps=3, input_size=64)
+MODULES = {
+    "bl": lambda: BNet(SMALL_BL, 4),
+    **{
+        name: lambda name=name: timm.create_model(name)
+        for name in ("test_resnet", "test_efficientnet", "test_convnext", "test_vit", "test_nfnet")
+    },
+}
+
+
+@pytest.mark.parametrize("budget", [10**9, 20_000])
+@pytest.mark.parametrize("name", MODULES)
+def test_a_replay_gives_the_plain_activations_for_any_batch(name, budget, monkeypatch):
+    monkeypatch.setattr(fuse, "_MOST_COPIED_BYTES", budget)
+    module = unsettled(MODULES[name]())
+    images = torch.randn(6, *module.pretrained_cfg["input_size"])
+    probe = Probe(humanrt.load_model(module), torch.device("cpu"), lambda rows: images[rows])
+
+    def read(batch):
+        taken = []
+        probe.run(batch, lambda _, tensor: taken.append(tensor.clone()))
+        return taken
+
+    plain = read(images[4:])
+    assert probe.speed_up(images[:2], images[2:4])
+    for batch in (images[4:], images[4:5]):
+        for found, expected in zip(read(batch), plain, strict=True):
+            assert (found - expected[: len(batch)]).norm() < 1e-5 * expected.norm()
+
+
+@torch.no_grad()
+def test_a_convolution_is_not_put_off_past_a_change_to_its_input():
+    convolution, images = nn.Conv2d(3, 3, 3, padding=1), torch.randn(2, 2, 3, 8, 8)
+
+    def run(batch, take):
+        x = batch * 2
+        take(0, convolution(x) + x.relu_())
+
+    assert record(run, *images) is not None
+
+
+def test_a_pass_that_depends_on_its_data_is_not_replayed():
+    images = torch.randn(2, 2, 3)
+    assert record(lambda x, take: take(0, x if x.sum() > 0 else -x), *images) is None
+    assert record(lambda x, take: take(0, torch.tensor(x.tolist())), *images) is None
+
+
+@pytest.mark.parametrize(("batch", "threads"), [(2, 2), (3, 1), (5, 4)])
+def test_speed_does_not_change_the_score(tmp_path, monkeypatch, batch, threads):
+    folder = write_study(tmp_path, images=66)
+    network, before = (
+        humanrt.load_model(unsettled(timm.create_model("test_resnet"))),
+        torch.get_num_threads(),
+    )
+    monkeypatch.setitem(activations._BATCH, "cpu", batch)
+    torch.set_num_threads(threads)
+    try:
+        fast = humanrt.compare(network, folder, seeds=2)
+        assert torch.get_num_threads() == threads
+    finally:
+        torch.set_num_threads(before)
+    monkeypatch.setitem(activations._BATCH, "cpu", 32)
+    monkeypatch.setattr(Probe, "speed_up", lambda *_: False)
+    plain = humanrt.compare(network, folder, seeds=2)
+    np.testing.assert_allclose(fast.scores["r"], plain.scores["r"], atol=0.002)
+    np.testing.assert_allclose(
+        *(r.evidence["test_resnet"].logits for r in (fast, plain)), atol=0.02
+    )
+
+
+def test_models_can_be_recorded_while_others_run(tmp_path):
+    folder, models = write_study(tmp_path, images=66), ["test_resnet.random", "test_vit.random"]
+    with ThreadPoolExecutor(2) as pool:
+        together = humanrt.compare(models, folder, seeds=1, executor=pool, cache=False)
+    apart = humanrt.compare(models, folder, seeds=1, cache=False)
+    np.testing.assert_allclose(together.scores["r"], apart.scores["r"], atol=0.002)
