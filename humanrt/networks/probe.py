@@ -19,6 +19,9 @@ from .placement import Tap, named_taps, spaced_taps
 from .replay import Run, Take, record
 from .taps import Listener, run_layers, run_steps
 
+# Recording takes milliseconds per layer, and saves about a third of the time from then on.
+_FLOPS_TO_REPAY_A_TAP = 2.5e9
+
 _CUDNN_FLAGS = threading.Lock()  # they are global, so one thread would restore them under another
 
 
@@ -77,6 +80,7 @@ class Probe:
             )
             for layer, tap in zip(layers, chosen, strict=True)
         ]
+        self._flops_per_tap = chosen[-1].flops / len(taps)
         self._axes = self._find_axes(sample)
         if network.recurrent and len({readout.features for readout in self.readouts}) > 1:
             raise InputError(
@@ -84,9 +88,12 @@ class Probe:
                 f"but have {[readout.features for readout in self.readouts]} features."
             )
 
+    def is_worth_recording(self, n_images: int) -> bool:
+        return self._may_record and n_images * self._flops_per_tap >= _FLOPS_TO_REPAY_A_TAP
+
     def speed_up(self, images: Tensor, others: Tensor) -> bool:
         """Try to record the pass for batches of up to this size. If so, threads may share `run`."""
-        if self._may_record and (replay := record(self._run_flattened, images, others)):
+        if replay := record(self._run_flattened, images, others):
             self._replay = (len(images), replay)
         return self._replay is not None
 

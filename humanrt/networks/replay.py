@@ -42,7 +42,8 @@ def _trace(run: Run, images: Tensor) -> Run:
         return taken
 
     with _TRACING, torch.no_grad():
-        traced = make_fx(copies)(images)
+        # With real tensors, tracing would keep every layer's activations at once.
+        traced = make_fx(copies, tracing_mode="fake", _allow_non_fake_inputs=True)(images)
     graph = traced.graph
     first, *_, output = graph.nodes
     with graph.inserting_after(first):

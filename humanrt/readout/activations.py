@@ -1,6 +1,6 @@
 """One pass of every image through a network, into scratch files."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 
 import numpy as np
@@ -19,7 +19,6 @@ from .scratch import Float32Array, Scratch, check_space
 # Small batches keep a CPU's activations in its cache.
 _BATCH = {"cpu": 2}
 _BATCH_ELSEWHERE = 32
-_FEWEST_WORTH_RECORDING = 64
 
 
 class Activations:
@@ -38,9 +37,7 @@ class Activations:
     ) -> None:
         self._network, self._stimuli, self._images = network, stimuli, images
         self._batch = _BATCH.get(device.type, _BATCH_ELSEWHERE)
-        self._probe = Probe(
-            network, device, lambda rows: self._load([images[r % len(images)] for r in rows])
-        )
+        self._probe = Probe(network, device, self._sample)
         self.readouts = self._probe.readouts
         shapes = [(len(images), readout.features) for readout in self.readouts]
         if network.recurrent:
@@ -61,8 +58,8 @@ class Activations:
 
     def record(self, label: str) -> None:
         n_images, batch = len(self._images), self._batch
-        shared = n_images >= _FEWEST_WORTH_RECORDING and self._probe.speed_up(
-            self._load(self._images[:batch]), self._load(self._images[batch : 2 * batch])
+        shared = self._probe.is_worth_recording(n_images) and self._probe.speed_up(
+            self._sample(range(batch)), self._sample(range(batch, 2 * batch))
         )
         with progress_bar(f"{label}: images", n_images) as advance:
 
@@ -87,6 +84,9 @@ class Activations:
                 if len(batch) == 1 or not is_out_of_memory(error):
                     raise
                 self._batch = len(batch) // 2
+
+    def _sample(self, rows: Iterable[int]) -> Tensor:
+        return self._load([self._images[row % len(self._images)] for row in rows])
 
     def _load(self, names: Sequence[str]) -> Tensor:
         stimuli = self._stimuli

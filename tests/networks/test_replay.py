@@ -22,6 +22,11 @@ from tests.helpers import write_study
 pytestmark = pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs oneDNN")
 
 
+@pytest.fixture(autouse=True)
+def _record_even_small_networks(monkeypatch):
+    monkeypatch.setattr("humanrt.networks.probe._FLOPS_TO_REPAY_A_TAP", 0)
+
+
 @given(st.sampled_from([3, 5, 7, 11]), *[st.integers(1, 70)] * 2, *[st.integers(1, 5)] * 3)
 def test_the_fourier_convolution_is_the_direct_one(size, height, width, inputs, outputs, images):
     torch.manual_seed(0)
@@ -90,7 +95,7 @@ def test_a_pass_that_depends_on_its_data_is_not_replayed():
 
 @pytest.mark.parametrize(("batch", "threads"), [(2, 2), (3, 1), (5, 4)])
 def test_speed_does_not_change_the_score(tmp_path, monkeypatch, batch, threads):
-    folder = write_study(tmp_path, images=66)
+    folder = write_study(tmp_path, images=22)
     network, before = (
         humanrt.load_model(unsettled(timm.create_model("test_resnet"))),
         torch.get_num_threads(),
@@ -112,7 +117,7 @@ def test_speed_does_not_change_the_score(tmp_path, monkeypatch, batch, threads):
 
 
 def test_models_can_be_recorded_while_others_run(tmp_path):
-    folder, models = write_study(tmp_path, images=66), ["test_resnet.random", "test_vit.random"]
+    folder, models = write_study(tmp_path, images=22), ["test_resnet.random", "test_vit.random"]
     with ThreadPoolExecutor(2) as pool:
         together = humanrt.compare(models, folder, seeds=1, executor=pool, cache=False)
     apart = humanrt.compare(models, folder, seeds=1, cache=False)
