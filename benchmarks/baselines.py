@@ -18,8 +18,8 @@ N_THRESHOLDS = 200
 
 
 def create(name: str) -> nn.Module:
-    if name == "bl.random":
-        return humanrt.load_model(name).module  # ordinary nn.Conv2d layers
+    if name.endswith(".random"):
+        return humanrt.load_model(name).module  # for BL, ordinary nn.Conv2d layers
     return timm.create_model(name, pretrained=True).eval()
 
 

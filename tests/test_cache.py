@@ -88,6 +88,16 @@ def test_a_users_module_is_cached_only_under_their_key_and_never_by_it_alone(fol
     assert read(cache_key="a") == 7
 
 
+def test_images_that_change_during_a_sweep_are_never_cached_as_the_old_ones(folder):
+    read = reader.Reader(
+        humanrt.load_stimuli(folder), seeds=1, random_state=0, device="cpu", cache=True
+    )
+    Image.new("RGB", (16, 16)).save(folder / "images" / "000.png")
+    with pytest.raises(humanrt.InputError, match="not those that the comparison began with"):
+        read(NAME, NAME)
+    assert not list(cache.entries())
+
+
 def test_a_damaged_entry_is_computed_again(folder, passes):
     model = network(small_cnn(), cache_key="a")
     first = humanrt.read_out(model, folder, seeds=1)

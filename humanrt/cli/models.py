@@ -51,6 +51,7 @@ def models(
             "NAME": f"one of timm's {len(trained):,} trained networks: humanrt models WORD",
             "NAME.random": "any network, untrained and seeded",
             "NAME@FILE": "any network, with weights from a file",
+            '"convnext_*"': "every trained architecture that fits",
         },
     }
     print(

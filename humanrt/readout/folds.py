@@ -36,6 +36,13 @@ class Folds:
     splits: list[tuple[Indices, Indices]]
     images_sha256: str
 
+    def check_images(self, stimuli: Stimuli) -> None:
+        """A worker, or a sweep that has run for hours, may find other pixels under these names."""
+        if _digest(stimuli.fingerprints()[self.images]) != self.images_sha256:
+            raise InputError(
+                f"The images in {stimuli.folder} are not those that the comparison began with."
+            )
+
 
 def plan_folds(stimuli: Stimuli, random_state: int) -> Folds:
     """Check the labels and every image file, then split."""
@@ -79,10 +86,14 @@ def plan_folds(stimuli: Stimuli, random_state: int) -> Folds:
             for fit, held_out in folding.split(test_rows, targets[test_rows], families)
             if len(held_out)
         ]
-    digest = hashlib.sha256("".join(pixels[used.index]).encode()).hexdigest()
+    digest = _digest(pixels[used.index])
     return Folds(
         list(used.index), targets, classes, len(test), len(offered) - len(training), splits, digest
     )
+
+
+def _digest(fingerprints: pd.Series) -> str:
+    return hashlib.sha256("".join(fingerprints).encode()).hexdigest()
 
 
 def _families(pixels: pd.Series, groups: pd.Series) -> Indices:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import asdict
 from functools import cache
+from importlib.metadata import version
 from typing import Any
 
 import numpy as np
@@ -88,6 +89,7 @@ class Reader:
         no evidence to give. It stays out of the fit, with a logit of 0.
         """
         folds = self.folds
+        folds.check_images(self.stimuli)
         with Activations(network, self.stimuli, folds.images, device) as activations:
             activations.record(label)
             live = np.flatnonzero(activations.informative)
@@ -148,7 +150,7 @@ class Reader:
         """Return what the logits depend on, beyond what their `info` records."""
         folds = self.folds
         return {
-            "method": [METHOD, __version__],
+            "method": [METHOD, __version__, version("pillow")],
             "images": folds.images,
             "labels": [folds.classes, folds.targets.tolist()],
             "splits": [[rows.tolist() for rows in split] for split in folds.splits],

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
@@ -68,6 +68,7 @@ _GO_NO_GO = {
 class Protocol(Settings):
     """docs/running.md describes each setting."""
 
+    format: Literal[1] = 1
     stimuli: str | None = None
     background: Background | None = None
     labels: list[str] | None = None

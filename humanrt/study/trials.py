@@ -38,7 +38,10 @@ def clean_trials(trials: pd.DataFrame) -> pd.DataFrame:
             f"The median RT in {source} is {clean['rt'].median():g} s, so the unit is probably "
             "wrong. A DataFrame holds seconds."
         )
-    if clean["correct"].dtype == "boolean" and clean["correct"].isna().any():
+    if (
+        clean["correct"].dtype == "boolean"
+        and (clean["correct"].isna() & clean["rt"].notna()).any()
+    ):
         raise InputError(
             "Some trials do not say whether the response was correct. Name the column with "
             "read_trials(correct=...), or fill in trials['correct']."

@@ -343,3 +343,11 @@ def test_the_animacy_studys_file_states_the_defaults(tmp_path):
     wording = {"text", "names"}
     assert stated.protocol.model_dump(exclude=wording) == usual.protocol.model_dump(exclude=wording)
     assert stated.test == usual.test
+
+
+def test_a_run_stored_in_format_1_opens_and_resumes(lab):
+    shutil.copytree(Path(__file__).with_name("format_1"), lab.study)
+    before = lab.trials()
+    lab.run("simulated", stimuli=None)
+    assert (len(before), len(lab.trials())) == (5, 12)
+    pd.testing.assert_frame_equal(lab.trials()[:5], before)

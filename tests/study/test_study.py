@@ -42,6 +42,12 @@ def test_the_text_false_is_false_and_the_users_table_is_unchanged(trials):
     assert (given["correct"] == "False").all()
 
 
+def test_correctness_may_be_unknown_where_nobody_responded(trials):
+    trials = trials.astype({"correct": "boolean"})
+    trials.loc[0, ["rt", "correct"]] = np.nan, pd.NA
+    assert Study(trials).trials["correct"].tolist() == [False] + [True] * 31
+
+
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [

@@ -98,7 +98,8 @@ class Convention:
 
 
 ANY_PARTICIPANT = (
-    r"(participant|subject|subj|sub|observer|ppt?)[ _.-]?(id|nr|no|num|number|code)?|pid|worker_?id"
+    r"(participant|subject|subj|sub|observer|ppt?)[ _.-]?(id|nr|no|num|number|code)?|pid"
+    r"|(worker|prolific)_?p?id"
 )
 _ANY_CORRECT = r"(is[ _]?)?correct|acc|accuracy"
 
