@@ -1,5 +1,6 @@
 """One pass of every image through a network, into scratch files."""
 
+import gc
 from collections.abc import Iterable, Sequence
 from functools import partial
 
@@ -69,7 +70,9 @@ class Activations:
                 advance(stop - start)
 
             each(run, range(0, n_images, batch), in_threads=shared)
-        del self._probe  # and with it, our copy of the weights
+        del self._probe
+        if shared:
+            gc.collect()  # a recorded graph refers to itself, and holds our copy of the weights
         if not self.informative.any():
             raise InputError(f"{self._network.name} gives the same activations for every image.")
 
