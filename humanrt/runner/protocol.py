@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from ..errors import InputError, some
-from ..study.settings import Background
+from ..study.settings import Background, Seconds
 from ..toml import Settings
 
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
@@ -30,7 +30,6 @@ def _as_keys(value: object) -> object:
 
 
 _Wording = Annotated[str, AfterValidator(_only_known_figures)]
-_Seconds = Annotated[float, Field(gt=0, le=60)]
 _Count = Annotated[int, Field(ge=0)]
 _Positive = Annotated[float, Field(gt=0)]
 _PAIR = (Field(min_length=2, max_length=2), BeforeValidator(_as_pair))
@@ -76,9 +75,9 @@ class Protocol(Settings):
     counterbalance: bool = True
     no_go: str | None = None
 
-    duration: _Seconds = 0.5
-    interval: _Seconds = 2.0
-    response_window: _Seconds | None = None
+    duration: Seconds = 0.5
+    interval: Seconds = 2.0
+    response_window: Seconds | None = None
 
     size: _Pixels = [250, 250]
     size_degrees: _Degrees | None = None

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import os
 import re
 import warnings
 from collections.abc import Callable, Iterable, Sequence
@@ -158,6 +159,12 @@ def _table(
     return pd.DataFrame(
         cells[keep][:, named], index[keep], [header[n] for n in named], dtype=object
     )
+
+
+def files_under(folder: Path) -> list[Path]:
+    """Return every file, relative to the folder. Unlike `rglob`, this follows linked folders."""
+    walk = os.walk(folder, followlinks=True)
+    return [Path(at, name).relative_to(folder) for at, _, names in walk for name in names]
 
 
 def is_clutter(relative: Path) -> bool:

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from ..errors import InputError, closest, some
-from .files import is_clutter, read_table
+from .files import files_under, is_clutter, read_table
 from .images import IMAGE_SUFFIXES
 from .names import KnownImages
 from .settings import read_settings
@@ -48,8 +48,7 @@ def read_stimuli(folder: Path) -> Stimuli:
     settings = read_settings(folder)
     listing, has_folder = folder / "stimuli.csv", (folder / "images").is_dir()
     images = folder / "images" if has_folder else folder
-    paths = (Path(at, name) for at, _, names in os.walk(images, followlinks=True) for name in names)
-    files = [path.relative_to(images) for path in paths]
+    files = files_under(images)
     if listing.is_file():
         source = str(listing)
         table = read_table(listing, {"image", "label", "role", "group"}.__contains__)

@@ -21,7 +21,7 @@ def _colour(value: object) -> Colour:
 
 
 Background = Annotated[Colour, BeforeValidator(_colour)]
-_Seconds = Annotated[float, Field(gt=0, le=60)]
+Seconds = Annotated[float, Field(gt=0, le=60)]
 
 
 class Exclusions(Settings):
@@ -29,8 +29,8 @@ class Exclusions(Settings):
 
     participants: Names = []
     images: Names = []
-    rt_below: _Seconds | None = None
-    rt_above: _Seconds | None = None
+    rt_below: Seconds | None = None
+    rt_above: Seconds | None = None
 
     @model_validator(mode="after")
     def _leaves_some(self) -> Self:

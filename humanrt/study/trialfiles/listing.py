@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ...errors import InputError, some
-from ..files import SUFFIXES, is_clutter, json_records
+from ..files import SUFFIXES, files_under, is_clutter, json_records
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
@@ -34,7 +34,7 @@ def _expand(path: Path) -> list[Path]:
         _refuse_other_kinds([path])
         return [path]
     roots = [path] if path.exists() else map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207
-    found = sorted({file for root in roots for file in _files_under(root)})
+    found = sorted({file for root in roots for file in _without_clutter(root)})
     tables = {file.with_suffix("") for file in found if file.suffix.lower() in SUFFIXES}
     files = [file for file in found if not _is_side_file(file, tables)]
     _refuse_other_kinds(files)
@@ -43,11 +43,10 @@ def _expand(path: Path) -> list[Path]:
     return files
 
 
-def _files_under(root: Path) -> list[Path]:
+def _without_clutter(root: Path) -> list[Path]:
     if root.is_file():
         return [] if is_clutter(Path(root.name)) else [root]
-    files = (Path(at, name) for at, _, names in os.walk(root, followlinks=True) for name in names)
-    return [file for file in files if not is_clutter(file.relative_to(root))]
+    return [root / file for file in files_under(root) if not is_clutter(file)]
 
 
 def _is_side_file(file: Path, tables: set[Path]) -> bool:
