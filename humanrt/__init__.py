@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from .errors import InputError
     from .evidence import Evidence
     from .networks import Network, load_model
+    from .plan import Plan, plan
     from .report import Result, load_result
     from .simulate import simulate
     from .study import Stimuli, Study, load_stimuli, read_trials
@@ -23,6 +24,7 @@ __all__ = [
     "Evidence",
     "InputError",
     "Network",
+    "Plan",
     "Result",
     "Stimuli",
     "Study",
@@ -32,6 +34,7 @@ __all__ = [
     "load_result",
     "load_stimuli",
     "load_study",
+    "plan",
     "read_out",
     "read_trials",
     "score",
@@ -45,6 +48,7 @@ _HOMES = {
     "errors": ("InputError",),
     "evidence": ("Evidence",),
     "networks": ("Network", "load_model"),
+    "plan": ("Plan", "plan"),
     "report": ("Result", "load_result"),
     "simulate": ("simulate",),
     "study": ("Stimuli", "Study", "load_stimuli", "read_trials"),

@@ -35,9 +35,10 @@ def compare(
     Parameters
     ----------
     models : a model, a list of them, or a dict of label to model.
-        A model is a name, a wildcard such as `"convnext_*"`, a `Network`, or a torch module.
+        A model is a name, a wildcard such as `"convnext_*"`, an ensemble such as
+        `"resnet18+resnet50"`, a `Network`, or a torch module.
     data : `"delorme2004"`, `"demo"` (simulated), a study folder or a `Study`.
-    rule : the headline RT rule: `threshold`, `threshold-paper`, `area` or `distance`.
+    rule : the headline RT rule: `threshold`, `threshold-paper`, `area`, `distance` or `learned`.
     seeds : how many times to fit each readout.
     random_state : fixes the folds, the readouts' starting weights and the permutation test.
     device : `"auto"` (CUDA or Apple's MPS if there is one), or a torch device.

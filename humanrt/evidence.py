@@ -13,8 +13,9 @@ from uuid import uuid4
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-FORMAT = 1
+FORMAT = 2  # 1 had no `pooled`
 MADE_BY_READ_OUT = "humanrt.read_out"
+MADE_BY_AVERAGE = "humanrt.Evidence.average"
 
 
 class Evidence:
@@ -30,6 +31,8 @@ class Evidence:
     classes : the classes' names. By default, the labels in sorted order.
     stop : array of shape (n_images,) or (n_seeds, n_images)
         The model's own RT, if it has one.
+    pooled : array of the shape of `logits`, but with one entry per kind of pooling, not per seed
+        The outputs of further readouts. Only the rule `learned` uses them.
     info : how the logits were made, for the report. Anything that JSON can hold.
     """
 
@@ -41,6 +44,7 @@ class Evidence:
         labels: Iterable[object] | None = None,
         classes: Iterable[object] | None = None,
         stop: ArrayLike | None = None,
+        pooled: ArrayLike | None = None,
         info: Mapping[str, Any] | None = None,
     ) -> None:
         self.logits = _finite("logits", logits)
@@ -64,7 +68,50 @@ class Evidence:
             raise ValueError(
                 f"stop must have shape (image,) or (seed, image), not {self.stop.shape}."
             )
+        self.pooled = None if pooled is None else _finite("pooled", pooled)
+        if self.pooled is not None and (self.pooled.shape[1:] != shape[1:] or not self.pooled.size):
+            raise ValueError(
+                f"pooled must match logits, {shape}, past the first axis, not {self.pooled.shape}."
+            )
         self.info: dict[str, Any] = json.loads(json.dumps(dict(info or {})))
+
+    @classmethod
+    def average(cls, members: Mapping[str, "Evidence"]) -> "Evidence":
+        """Return the evidence of an ensemble, given a dict of name to each member's.
+
+        Probabilities are averaged at each seed and step, since logits differ in scale from
+        network to network. So are the `pooled` outputs, if every member has them.
+        """
+        if len(members) < 2:
+            raise ValueError("An ensemble needs at least two members.")
+        (leader, first), *_ = members.items()
+        log_p, pooled = [], []
+        for name, member in members.items():
+            if (member.logits.shape, member.classes) != (first.logits.shape, first.classes):
+                raise ValueError(
+                    f"An ensemble's members must agree in size and classes, but {leader} is "
+                    f"{first} of {first.classes}, and {name} is {member} of {member.classes}."
+                )
+            row_of = {image: row for row, image in enumerate(member.images)}
+            rows = [row_of.get(image, -1) for image in first.images]
+            if -1 in rows or first.labels != (
+                member.labels and tuple(np.take(member.labels, rows))
+            ):
+                raise ValueError(f"{leader} and {name} must have the same images and labels.")
+            logits = member.logits[:, rows]
+            if logits.ndim == 3:
+                logits = np.stack([np.zeros_like(logits), logits], axis=-1)
+            log_p.append(logits - np.logaddexp.reduce(logits, axis=-1, keepdims=True))
+            pooled += [] if member.pooled is None else [member.pooled[:, rows]]
+        mean = np.logaddexp.reduce(log_p) - np.log(len(members))
+        return cls(
+            mean[..., 1] - mean[..., 0] if first.logits.ndim == 3 else mean,
+            first.images,
+            labels=first.labels,
+            classes=first.classes,
+            pooled=np.mean(pooled, axis=0) if len(pooled) == len(members) else None,
+            info={"made_by": MADE_BY_AVERAGE, "members": {n: m.info for n, m in members.items()}},
+        )
 
     @property
     def targets(self) -> NDArray[np.intp] | None:
@@ -87,8 +134,8 @@ class Evidence:
         header = {"format": FORMAT, "images": self.images, "info": self.info}
         header |= {"labels": self.labels, "classes": self.classes}
         arrays: dict[str, Any] = {"header": json.dumps(header), "logits": self.logits}
-        if self.stop is not None:
-            arrays["stop"] = self.stop
+        optional = {"stop": self.stop, "pooled": self.pooled}
+        arrays |= {name: array for name, array in optional.items() if array is not None}
         partial = Path(path).with_name(f".{uuid4().hex}.partial")
         try:
             with partial.open("wb") as file:
@@ -107,11 +154,11 @@ class Evidence:
                 found = header.pop("format")
             except (zipfile.BadZipFile, zlib.error, KeyError, ValueError) as error:
                 raise ValueError(f"{path} is damaged, or is not saved Evidence.") from error
-        if found != FORMAT:
+        if found not in range(1, FORMAT + 1):
             raise ValueError(
                 f"{path} has format {found}, from a newer humanrt. Upgrade to open it."
             )
-        return cls(arrays["logits"], stop=arrays.get("stop"), **header)
+        return cls(arrays["logits"], stop=arrays.get("stop"), pooled=arrays.get("pooled"), **header)
 
 
 def _finite(name: str, values: ArrayLike) -> NDArray[np.float64]:

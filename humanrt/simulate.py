@@ -12,6 +12,7 @@ from .evidence import Evidence
 from .scoring.crossing import crossing_points, steps_saved
 from .scoring.entropy import log_entropy
 from .scoring.people import FloatArray
+from .scoring.power import shared_in_cell, skewed_noise
 from .study import Stimuli, Study, load_stimuli
 
 if TYPE_CHECKING:
@@ -71,8 +72,9 @@ def simulate(
     difficulty = np.sqrt(explained) * _model_rt(evidence) + np.sqrt(1 - explained) * rng.normal(
         size=shape[1]
     )
-    share = _signal_share(ceiling, participants, repetitions * (1 - _ERROR_RATE - _MISS_RATE))
-    noise = (rng.gamma(4, size=shape) - 4) / 2
+    in_cell = shared_in_cell(ceiling, participants - 1)
+    share = in_cell / (in_cell + repetitions * (1 - _ERROR_RATE - _MISS_RATE) * (1 - in_cell))
+    noise = skewed_noise(rng, shape)
     varying = np.sqrt(share) * difficulty[:, None] + np.sqrt(1 - share) * noise
     rt = np.maximum(rng.uniform(0.45, 0.65, (participants, 1, 1)) + _TRIAL_SD_S * varying, 0.1)
     luck = rng.random(shape)
@@ -111,13 +113,3 @@ def _model_rt(evidence: Evidence) -> FloatArray:
             "This model takes equally long on every image, so there is nothing to simulate."
         )
     return (rt - rt.mean()) / rt.std()
-
-
-def _signal_share(ceiling: float, participants: int, repetitions: float) -> float:
-    """Return the share of a trial's variance that must be difficulty, for this lower ceiling.
-
-    With ρ that share in a cell's mean, ceiling² = ρ² / (ρ + (1 - ρ) / (participants - 1)).
-    """
-    k, c = 1 / (participants - 1), ceiling**2
-    rho = (c * (1 - k) + np.sqrt((c * (1 - k)) ** 2 + 4 * c * k)) / 2
-    return rho / (rho + repetitions * (1 - rho))

@@ -56,6 +56,6 @@ def test_a_cut_or_newer_file_is_named(tmp_path):
     path.write_bytes(path.read_bytes()[:200])
     with pytest.raises(ValueError, match="damaged"):
         Evidence.load(path)
-    np.savez(path, header=json.dumps({"format": 2}))
+    np.savez(path, header=json.dumps({"format": 3}))
     with pytest.raises(ValueError, match="newer humanrt"):
         Evidence.load(path)

@@ -12,10 +12,11 @@ from .cache import cache
 from .check import check
 from .compare import compare, demo
 from .models import models
+from .plan import plan
 from .run import run
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (demo, compare, models, run, check, cache):
+for command in (demo, compare, models, run, check, plan, cache):
     app.command()(command)
 
 

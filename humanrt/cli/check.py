@@ -6,10 +6,7 @@ from typing import Annotated
 
 import typer
 
-from ..errors import InputError
-from .compare import Where, parse_where
-
-_FORMATS = (".png", ".pdf", ".svg")
+from .options import Where, check_figure, parse_where, save_figure
 
 
 def check(
@@ -25,15 +22,9 @@ def check(
 
     import humanrt
 
-    from ..report.figures import style
-
-    if figure and figure.suffix.lower() not in _FORMATS:
-        raise InputError(f"--figure must end in {', '.join(_FORMATS)}, not {figure}.")
+    if figure:
+        check_figure(figure)
     found = humanrt.check(humanrt.load_study(study).select(**parse_where(where or [])))
     print(found, flush=True)
     name = re.sub(r"[^\w.-]+", "-", found.study.name)
-    path = figure.expanduser() if figure else Path(f"check-{name}.png")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with style():
-        found.plot(Figure()).savefig(path, dpi=150)
-    print(f"\nFigure: {path}")
+    save_figure(lambda: found.plot(Figure()), figure or Path(f"check-{name}.png"))

@@ -1,6 +1,5 @@
 """`humanrt compare` and `humanrt demo`."""
 
-from collections import defaultdict
 from itertools import count
 from pathlib import Path
 from typing import Annotated
@@ -8,12 +7,7 @@ from typing import Annotated
 import typer
 
 from ..errors import InputError
-
-Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an earlier result in --out.")]
-Where = Annotated[
-    list[str] | None,
-    typer.Option(metavar="COLUMN=VALUE", help="Keep only these trials. May be repeated."),
-]
+from .options import Device, Overwrite, RandomState, Where, parse_where
 
 
 def compare(
@@ -21,7 +15,8 @@ def compare(
         list[str],
         typer.Argument(
             metavar="MODEL...",
-            help='NAME, NAME.random, NAME@FILE or "convnext_*". See `humanrt models`.',
+            help='NAME, NAME.random, NAME@FILE, NAME~VIEW, NAME+NAME or "convnext_*". '
+            "See `humanrt models`.",
         ),
     ],
     data: Annotated[
@@ -31,12 +26,13 @@ def compare(
         Path | None, typer.Option(help="Save tables, figures and report.html here.")
     ] = None,
     rule: Annotated[
-        str, typer.Option(help="The headline: threshold, threshold-paper, area or distance.")
+        str,
+        typer.Option(help="The headline: threshold, threshold-paper, area, distance or learned."),
     ] = "threshold",
     where: Where = None,
     seeds: Annotated[int, typer.Option(min=1, help="How many times to fit each readout.")] = 10,
-    random_state: Annotated[int, typer.Option(min=0, help="Fixes the folds and the seeds.")] = 0,
-    device: Annotated[str, typer.Option(help="auto, cpu, cuda, cuda:1 or mps.")] = "auto",
+    random_state: RandomState = 0,
+    device: Device = "auto",
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Run the models on this Dask cluster.")
     ] = None,
@@ -101,15 +97,3 @@ def demo(
         err=True,
     )
     compare(list(DEMO_MODELS), data="demo", out=out, overwrite=overwrite)
-
-
-def parse_where(conditions: list[str]) -> dict[str, list[str]]:
-    selection = defaultdict(list)
-    for condition in conditions:
-        column, equals, value = condition.partition("=")
-        if not equals or not column.strip():
-            raise InputError(
-                f"--where takes COLUMN=VALUE, as in --where condition=noise, not {condition!r}."
-            )
-        selection[column.strip()].append(value.strip())
-    return selection

@@ -6,7 +6,7 @@ from torch import nn
 
 from ..errors import InputError
 from .load import load_model
-from .names import expand, parse_name, short_name
+from .names import expand, members, parse_name, short_name
 from .network import Network
 
 Model = str | Network | nn.Module
@@ -51,6 +51,6 @@ def _with_wildcards(models: list[Model]) -> list[Model]:
 def _check(model: Model) -> str | Network:
     if isinstance(model, str):
         # A worker has another working directory.
-        file, name = parse_name(model).file, model.strip()
+        file, name = [parse_name(member).file for member in members(model)][-1], model.strip()
         return f"{name.partition('@')[0]}@{file.absolute()}" if file else name
     return model if isinstance(model, Network) else load_model(model)

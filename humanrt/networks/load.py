@@ -20,6 +20,7 @@ from .keras import load_keras
 from .names import Name, parse_name, short_name, weights_file
 from .network import Network
 from .preprocess import Transform, choose_preprocessing
+from .views import check_views
 
 BL_ECOSET = {
     "osf.io/9td5p/download": "7584b1430c4a74b5e5d00b522a133069ee7d1740c0471c39a9cea9bc4e93f381"
@@ -34,6 +35,7 @@ def load_model(
     weights: str | os.PathLike[str] | None = None,
     readouts: int | Sequence[str] | None = None,
     transform: Transform | None = None,
+    view: str | Sequence[str] = (),
     cache_key: str | None = None,
 ) -> Network:
     """Return a network that is ready for `compare` or `read_out`.
@@ -47,13 +49,17 @@ def load_model(
     readouts : the submodules to read out, by name, or how many to place by FLOPs (eight).
     transform : a function from a square RGB PIL image to a tensor. A module with no timm
         configuration needs one.
+    view : show the network each image `"small"`, blurred away from the `"fovea"`, or blurred all
+        over as if `"brief"`. `NAME~VIEW` is the same.
     cache_key : lets this network's `Evidence` be cached. Code can change while weights do not, so
         change the key whenever you edit the module or the transform.
     """
+    views = asked = check_views([view] if isinstance(view, str) else view)
     if isinstance(name_or_module, str):
-        name = short_name(name_or_module)
+        name, parsed = short_name(name_or_module), parse_name(name_or_module, weights)
+        views = check_views(parsed.views + asked)
         with _seeded():
-            module, origin = _build(parse_name(name_or_module, weights))
+            module, origin = _build(parsed)
     elif isinstance(name_or_module, nn.Module):
         module, origin = name_or_module, "weights supplied by the user"
         name = getattr(module, "pretrained_cfg", {}).get("architecture") or type(module).__name__
@@ -65,9 +71,9 @@ def load_model(
             f"not {type(name_or_module).__name__}."
         )
     return Network(
-        name,
+        "~".join([name, *asked]),
         module.eval() if module is not name_or_module else module,
-        choose_preprocessing(module, transform),
+        choose_preprocessing(module, transform, views),
         origin,
         readouts,
         cache_key,

@@ -9,6 +9,7 @@ import timm
 
 from ..errors import InputError, closest
 from .bnet import ARCHITECTURES
+from .views import check_views
 
 # The feedforward networks of Spoerer et al. 2020, as timm names them.
 PAPER_NETWORKS = {
@@ -31,13 +32,18 @@ class Name:
     network: str
     untrained: bool = False
     file: Path | None = None
+    views: tuple[str, ...] = ()
 
 
 def parse_name(text: str, weights: str | os.PathLike[str] | None = None) -> Name:
-    """Understand `NAME`, `NAME.random` and `NAME@FILE`, or say why it cannot be loaded."""
+    """Understand `NAME`, `NAME.random`, `NAME~VIEW` and `NAME@FILE`, or say what is wrong."""
     name, at, after = text.strip().partition("@")
     if name.startswith(("hf-hub:", "hf_hub:", "local-dir:")):  # timm's own: @ marks a revision
         return Name(text.strip(), file=weights_file(weights))
+    if "+" in name:
+        raise InputError(f"{text} is an ensemble, not one network. Give it to compare or read_out.")
+    name, *named = name.split("~")
+    views = check_views(named)
     untrained = name.lower().endswith(".random")
     name = name[: -len(".random")] if untrained else name
     if bool(at) + untrained + (weights is not None) > 1:
@@ -57,7 +63,7 @@ def parse_name(text: str, weights: str | os.PathLike[str] | None = None) -> Name
                 f"untrained network, or {member}@FILE for a weight file, such as the authors' "
                 "(osf.io/mz9hw)."
             )
-        return Name(member, untrained, file)
+        return Name(member, untrained, file, views)
 
     tagged = timm.list_pretrained(f"{base}.*") if timm.is_model(base) else []
     if not timm.is_model(base) or (tag and f"{base}.{tag}" not in map(str.lower, tagged)):
@@ -71,7 +77,19 @@ def parse_name(text: str, weights: str | os.PathLike[str] | None = None) -> Name
             f"Use {name}.random for the untrained network, or {name}@FILE for your own weights."
         )
     spelled = {other.lower(): other for other in tagged}
-    return Name(spelled.get(name.lower(), base), untrained, file)
+    return Name(spelled.get(name.lower(), base), untrained, file, views)
+
+
+def members(text: str) -> list[str]:
+    """Return the networks of an ensemble, `A+B`, or else the name itself.
+
+    A file's name may hold a plus, so only the last member can have a file.
+    """
+    names, at, file = text.partition("@")
+    *first, last = [names] if ":" in names else [name.strip() for name in names.split("+")]
+    if len({*first, last + at}) <= len(first):
+        raise InputError(f"The ensemble {text} names a network twice.")
+    return [*first, last + at + file]
 
 
 def expand(text: str) -> list[str]:
@@ -80,8 +98,8 @@ def expand(text: str) -> list[str]:
     `convnext_*` gives each trained architecture once, `resnet50.*` each set of its weights, and
     `convnext_*.random` each architecture untrained.
     """
-    pattern = text.strip().lower()
-    if "@" in pattern or ":" in pattern or not set(pattern) & set("*?["):
+    pattern, tilde, views = text.strip().lower().partition("~")
+    if set(text) & set("@:+") or not set(pattern) & set("*?["):
         return [text]
     if pattern.endswith(".random"):
         known = [f"{name}.random" for name in (*ARCHITECTURES, *timm.list_models())]
@@ -91,7 +109,7 @@ def expand(text: str) -> list[str]:
         known = [name for name in timm.list_models() if timm.is_model_pretrained(name)]
     if not (found := [name for name in known if fnmatchcase(name.lower(), pattern)]):
         raise InputError(f"No model matches {text!r}. Search with `humanrt models WORD`.")
-    return found
+    return [name + tilde + views for name in found]
 
 
 def short_name(text: str) -> str:

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from ..errors import InputError
 from ..study.images import Colour, fit_image
+from .views import look
 
 Transform = Callable[[Image.Image], Tensor]
 
@@ -22,9 +23,11 @@ class OwnPreprocessing:
     mean: tuple[float, ...]
     std: tuple[float, ...]
     interpolation: str
+    views: tuple[str, ...] = ()
 
     def __call__(self, image: Image.Image, background: Colour) -> Tensor:
-        pixels = np.asarray(fit_image(image, self.size, background, self.interpolation), np.float32)
+        fitted = fit_image(image, self.size, background, self.interpolation)
+        pixels = np.asarray(look(fitted, self.views, background), np.float32)
         scaled = (pixels / 255 - np.array(self.mean, np.float32)) / np.array(self.std, np.float32)
         return torch.from_numpy(scaled).permute(2, 0, 1)
 
@@ -37,27 +40,32 @@ class UserPreprocessing:
     """A user's transform. It is given a square, so that resizing cannot stretch the stimulus."""
 
     transform: Transform
+    views: tuple[str, ...] = ()
 
     def __call__(self, image: Image.Image, background: Colour) -> Tensor:
         side = max(image.size)
-        tensor = self.transform(fit_image(image, (side, side), background))
+        tensor = self.transform(
+            look(fit_image(image, (side, side), background), self.views, background)
+        )
         if not isinstance(tensor, Tensor):
             raise InputError(f"transform must return a torch.Tensor, not {type(tensor).__name__}.")
         return tensor.float() if tensor.is_floating_point() else tensor
 
     def describe(self) -> dict[str, object]:
         name = getattr(self.transform, "__qualname__", None)
-        return {"transform": name or " ".join(repr(self.transform).split())}
+        return {"transform": name or " ".join(repr(self.transform).split()), "views": self.views}
 
 
 Preprocessing = OwnPreprocessing | UserPreprocessing
 
 
-def choose_preprocessing(module: nn.Module, transform: Transform | None) -> Preprocessing:
+def choose_preprocessing(
+    module: nn.Module, transform: Transform | None, views: tuple[str, ...]
+) -> Preprocessing:
     if transform is not None:
         if not callable(transform):
             raise InputError("transform must be a function from a PIL image to a tensor.")
-        return UserPreprocessing(transform)
+        return UserPreprocessing(transform, views)
     config = getattr(module, "pretrained_cfg", {})
     if not {"input_size", "mean", "std"} <= set(config):
         raise InputError(
@@ -70,5 +78,5 @@ def choose_preprocessing(module: nn.Module, transform: Transform | None) -> Prep
     height, width = built_for if isinstance(built_for, tuple) else config["input_size"][1:]
     interpolation = config.get("interpolation", "bicubic")
     return OwnPreprocessing(
-        (width, height), tuple(config["mean"]), tuple(config["std"]), interpolation
+        (width, height), tuple(config["mean"]), tuple(config["std"]), interpolation, views
     )

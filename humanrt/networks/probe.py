@@ -81,7 +81,7 @@ class Probe:
             for layer, tap in zip(layers, chosen, strict=True)
         ]
         self._flops_per_tap = chosen[-1].flops / len(taps)
-        self._axes = self._find_axes(sample)
+        self._axes, self._maps = zip(*self._find_layouts(sample), strict=True)
         if network.recurrent and len({readout.features for readout in self.readouts}) > 1:
             raise InputError(
                 f"The steps of {self._name} share one readout, so they must be one size, "
@@ -107,6 +107,10 @@ class Probe:
         (size, replay), n = self._replay, len(images)
         full = images if n == size else images[torch.arange(size) % n]
         return replay(full, lambda index, tensor: take(index, tensor[:n]))
+
+    def as_maps(self, index: int, flattened: Tensor) -> Tensor:
+        """View what `run` gave as (n_images, some positions, n_channels, other positions)."""
+        return flattened.unflatten(1, self._maps[index])
 
     def _run_flattened(self, images: Tensor, take: Take) -> None:
         def flatten(index: int, tensor: Tensor) -> None:
@@ -152,16 +156,18 @@ class Probe:
             self._run(images, note)
         return [Tap(*facts, flow.has_one_path(moment)) for facts, moment in seen]
 
-    def _find_axes(self, sample: Callable[[list[int]], Tensor]) -> list[list[int]]:
-        """Return each readout's axes with the batch first, found by changing the batch's size.
+    def _find_layouts(
+        self, sample: Callable[[list[int]], Tensor]
+    ) -> Iterator[tuple[list[int], tuple[int, int, int]]]:
+        """Yield each readout's axes with the batch first, and its shape for `as_maps`.
 
-        One image is in both batches, and must give the same activations in each.
+        The batch's axis is found by changing its size. One image is in both batches, and must
+        give the same activations in each.
         """
         two: list[Tensor] = []
         three: list[Tensor] = []
         self._run_chosen(sample([0, 1]), lambda _, tensor: two.append(tensor.clone()))
         self._run_chosen(sample([2, 3, 0]), lambda _, tensor: three.append(tensor.clone()))
-        orders = []
         for readout, a, b in zip(self.readouts, two, three, strict=True):
             grew = [
                 axis for axis, (m, n) in enumerate(zip(a.shape, b.shape, strict=False)) if m != n
@@ -183,8 +189,21 @@ class Probe:
                     "batches. Look for a random transform, noise that stays on in eval mode, "
                     "state kept between calls, or normalisation by the batch's own statistics."
                 )
-            orders.append(axes)
-        return orders
+            yield axes, _around_channels(a.shape, axes)
+
+
+def _around_channels(shape: torch.Size, axes: list[int]) -> tuple[int, int, int]:
+    """Return the sizes before, of and after the channels, once the axes are in this order.
+
+    Channels come first in a map, and last among tokens or after a square of positions.
+    """
+    inner = sorted(axes[1:])
+    if not inner:
+        return 1, -1, 1
+    sizes = [shape[axis] for axis in inner]
+    last = len(sizes) < 3 or sizes[0] == sizes[1] != sizes[-1]
+    channels = inner[-1 if last else 0]
+    return -1, shape[channels], prod(shape[axis] for axis in axes[axes.index(channels) + 1 :])
 
 
 def _attention_flops(

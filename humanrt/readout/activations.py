@@ -15,6 +15,7 @@ from ..progress import progress_bar
 from ..study import Stimuli
 from .devices import each, is_out_of_memory
 from .pca import check_size
+from .pooled import pool
 from .scratch import Float32Array, Scratch, check_space
 
 # Small batches keep a CPU's activations in its cache.
@@ -30,6 +31,7 @@ class Activations:
     readouts : each readout's layer, FLOPs and width.
     matrices : one (n_images, n_features) matrix per readout or, for a recurrent network, a single
         one with each step's rows after the last.
+    pooled : for each readout, an array of shape (2, n_images, n_channels): means, then maxima.
     informative : for each readout, whether its activations differ between images at all.
     """
 
@@ -47,6 +49,13 @@ class Activations:
             check_size(*shape)
         check_space(sum(rows * columns for rows, columns in shapes))
         self.matrices = [Scratch(*shape) for shape in shapes]
+        self.pooled = [
+            np.empty(
+                (2, len(images), self._pool(index, torch.zeros(1, each.features)).shape[2]),
+                np.float32,
+            )
+            for index, each in enumerate(self.readouts)
+        ]
         self.informative = np.zeros(len(self.readouts), bool)
         self._first_rows: dict[int, Float32Array] = {}
 
@@ -102,6 +111,9 @@ class Activations:
             )
         return torch.stack(tensors)
 
+    def _pool(self, index: int, tensor: Tensor) -> Float32Array:
+        return pool(self._probe.as_maps(index, tensor)).cpu().numpy()
+
     def _store(self, start: int, index: int, tensor: Tensor) -> None:
         finite = tensor.sum(dim=1).isfinite()
         if not finite.all():
@@ -110,6 +122,7 @@ class Activations:
                 f"activations for {self._images[start + int(finite.int().argmin())]}."
             )
         rows = tensor.cpu().numpy()
+        self.pooled[index][:, start : start + len(rows)] = self._pool(index, tensor)
         if not self.informative[index]:
             # Equal inputs can round differently in batches of different sizes.
             first = self._first_rows.setdefault(index, rows[0].copy())

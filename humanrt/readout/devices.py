@@ -45,7 +45,9 @@ def is_out_of_memory(error: RuntimeError) -> bool:
 def times_transposed(a: Tensor, b: Tensor) -> Tensor:
     """Return a bᵀ. oneDNN uses AVX-512 on AMD's processors too, unlike MKL and OpenBLAS."""
     if a.is_cpu and torch.backends.mkldnn.is_available():
-        return torch.ops.mkldnn._linear_pointwise(a, b, None, "none", [], None)
+        return torch.ops.mkldnn._linear_pointwise(
+            a.contiguous(), b.contiguous(), None, "none", [], None
+        )
     return a @ b.T
 
 

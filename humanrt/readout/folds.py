@@ -10,10 +10,11 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from sklearn.model_selection import StratifiedGroupKFold
 
-from ..errors import InputError, some
+from ..errors import InputError, check_limit, some
 from ..study import Stimuli
 
 N_FOLDS = 5
+MOST_LABELS = 100
 
 Indices = NDArray[np.intp]
 
@@ -48,26 +49,28 @@ def plan_folds(stimuli: Stimuli, random_state: int) -> Folds:
     """Check the labels and every image file, then split."""
     table = stimuli.table
     classes = sorted(set(table["label"]))
-    if len(classes) != 2:
+    if len(classes) < 2:
         raise InputError(
-            f"Readouts need two labels, but the stimuli have {len(classes)}: {some(classes)}. "
-            + (
-                "Add images of the other label; they may have the role training."
-                if len(classes) == 1
-                else "Evidence with more classes, made elsewhere, can still go to humanrt.score."
-            )
+            f"Readouts need at least two labels, but the stimuli have 1: {some(classes)}. "
+            "Add images of another label; they may have the role training."
         )
+    check_limit(len(classes), MOST_LABELS, "labels to read out")
     pixels = stimuli.fingerprints()
     table = table.assign(family=_families(pixels, table["group"]))
     test, offered = table[table["role"] == "test"], table[table["role"] == "training"]
     training = offered[~offered["family"].isin(test["family"])]
     if test.empty:
         raise InputError("Every image has the role training, so there is nothing to read out.")
+    if lost := sorted(set(classes) - {*test["label"], *training["label"]}):
+        raise InputError(
+            f"Every image of {some(lost)} is a copy or a version of a test image with another "
+            "label, so no readout can learn it."
+        )
     used = pd.concat([test, training])
-    targets = (used["label"] == classes[1]).to_numpy(dtype=np.intp)
+    targets = pd.Index(classes).get_indexer(used["label"])
     test_rows, training_rows = np.arange(len(test)), np.arange(len(test), len(used))
 
-    if len(training) > len(test) and training["label"].nunique() == 2:
+    if len(training) > len(test) and training["label"].nunique() == len(classes):
         splits = [(training_rows, test_rows)]
     else:
         sizes = test.groupby("label")["family"].nunique()

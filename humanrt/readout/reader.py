@@ -1,7 +1,7 @@
 """From a network and images to `Evidence`."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import asdict
 from functools import cache
@@ -19,20 +19,22 @@ from ..errors import InputError, check_whole_number
 from ..evidence import MADE_BY_READ_OUT, Evidence
 from ..networks import Network
 from ..networks.load import load_disposable
+from ..networks.names import members, short_name
 from ..progress import progress_bar
 from ..study import Stimuli
 from .activations import Activations
 from .devices import choose_device, each
 from .folds import plan_folds
 from .pca import N_COMPONENTS, FloatArray, pca_scores
+from .pooled import fit_ridge
 from .sigmoid import LEARNING_RATE, N_ITERATIONS, fit_feedforward, fit_recurrent, glorot
 
-# Each fit's logits, of shape (n_seeds, n_images, n_informative), and each readout's components.
+# Each fit's logits, for the informative readouts, and the number of components of each.
 Fits = Iterator[tuple[FloatArray, list[int]]]
 
 
 # Raise this with any change to the logits that the same weights and images give.
-METHOD = 2
+METHOD = 3
 
 _MOST_IMAGES_SIDE_BY_SIDE = 2000  # each thread holds several image × image matrices
 
@@ -62,13 +64,12 @@ class Reader:
 
     def __call__(self, model: str | Network, label: str) -> Evidence:
         """Return each test image's logits, from the cache if it has them."""
+        if isinstance(model, str) and len(names := members(model)) > 1:
+            labels = map(short_name, names)
+            return Evidence.average({n: self(m, n) for n, m in zip(labels, names, strict=True)})
         device = choose_device(self.device)
         load = cache(lambda: load_disposable(model) if isinstance(model, str) else model)
-        if isinstance(model, str) and not set(model) & set("@:"):  # files can change
-            identity = _SEEN.get(model) or _SEEN.setdefault(model, load().describe())
-        else:
-            identity = load().describe()
-        info = identity | self._describe(device)
+        info = _identify(model, load) | self._describe(device)
         cached = self.cache and (isinstance(model, str) or model.cache_key)
         if cached and (evidence := Entry(info | self._ingredients()).load()):
             print(f"{label}: from the cache", file=sys.stderr)
@@ -93,7 +94,8 @@ class Reader:
         with Activations(network, self.stimuli, folds.images, device) as activations:
             activations.record(label)
             live = np.flatnonzero(activations.informative)
-            logits = np.zeros((self.seeds, folds.n_test, len(activations.readouts)))
+            pooled = self._pooled(activations)
+            logits = np.zeros((self.seeds, *pooled.shape[1:]))
             components = np.zeros((len(folds.splits), len(activations.readouts)), int)
             fits = (self._recurrent if network.recurrent else self._feedforward)(
                 activations, device
@@ -113,8 +115,29 @@ class Reader:
             folds.images[: folds.n_test],
             labels=[folds.classes[target] for target in folds.targets[: folds.n_test]],
             classes=folds.classes,
+            pooled=pooled,
             info=info | {"readouts": readouts},
         )
+
+    def _pooled(self, activations: Activations) -> FloatArray:
+        """Return the ridge readouts' outputs, and free their features before PCA needs the room."""
+        folds, n_classes = self.folds, len(self.folds.classes)
+        shape = (2, folds.n_test, len(activations.readouts))
+        outputs = np.zeros(shape if n_classes == 2 else (*shape, n_classes))
+
+        def fit(layer: int) -> None:
+            means, maxima = activations.pooled[layer]
+            for training, held_out in folds.splits:
+                fitted = [
+                    fit_ridge(features, folds.targets, training, n_classes)[held_out]
+                    for features in ([means] if np.array_equal(means, maxima) else [means, maxima])
+                ]
+                outputs[:, held_out, layer] = fitted
+
+        live = np.flatnonzero(activations.informative).tolist()
+        each(fit, live, in_threads=len(folds.images) <= _MOST_IMAGES_SIDE_BY_SIDE)
+        activations.pooled.clear()
+        return outputs
 
     def _feedforward(self, activations: Activations, device: torch.device) -> Fits:
         training_sets = [training for training, _ in self.folds.splits]
@@ -131,7 +154,7 @@ class Reader:
         for training, *scores in zip(training_sets, *by_layer, strict=True):
             kept = [layer.shape[1] for layer in scores]
             start = [
-                glorot(n, self.seeds, self.random_state, layer)
+                glorot(n, self.seeds, self.random_state, layer, len(self.folds.classes))
                 for layer, n in zip(live, kept, strict=True)
             ]
             yield fit_feedforward(scores, self.folds.targets, training, start, device), kept
@@ -142,7 +165,7 @@ class Reader:
         training_rows = [rows[:, training].ravel() for training, _ in folds.splits]
         by_fold = pca_scores(matrix.blocks(), matrix.shape, training_rows, device=device)
         for (training, _), scores in zip(folds.splits, by_fold, strict=True):
-            start = glorot(scores.shape[1], self.seeds, self.random_state, 0)
+            start = glorot(scores.shape[1], self.seeds, self.random_state, 0, len(folds.classes))
             logits = fit_recurrent(scores[rows], folds.targets, training, start, device)
             yield logits, [scores.shape[1]] * len(rows)
 
@@ -166,6 +189,7 @@ class Reader:
                 "max_components": N_COMPONENTS,
                 "learning_rate": LEARNING_RATE,
                 "iterations": N_ITERATIONS,
+                "classes": len(folds.classes),
                 "folds": len(folds.splits),
                 "test_images": folds.n_test,
                 "training_images": len(folds.images) - folds.n_test,
@@ -176,3 +200,11 @@ class Reader:
             "device": device.type,
             "versions": {"torch": str(torch.__version__), "timm": timm.__version__},
         }
+
+
+def _identify(model: str | Network, load: Callable[[], Network]) -> dict[str, Any]:
+    if not isinstance(model, str) or set(model) & set("@:"):  # files can change
+        return load().describe()
+    if model not in _SEEN:
+        _SEEN[model] = load().describe()
+    return _SEEN[model]

@@ -1,4 +1,8 @@
-"""Sigmoid readouts, for all seeds and layers at once, with the gradients written out."""
+"""Sigmoid and softmax readouts, for all seeds and layers at once, with the gradients written out.
+
+A sigmoid readout has weights of shape (n_seeds, n_components), and gives one logit. A softmax
+readout has (n_seeds, n_classes, n_components), and its logits have a last axis of classes.
+"""
 
 from collections.abc import Callable, Sequence
 
@@ -13,11 +17,14 @@ LEARNING_RATE = 0.001
 N_ITERATIONS = 1000
 
 
-def glorot(n_components: int, seeds: int, random_state: int, readout: int) -> FloatArray:
-    """Return starting weights of shape (seeds, n_components). More seeds leave the first alone."""
-    limit = np.sqrt(6 / (n_components + 1))
+def glorot(
+    n_components: int, seeds: int, random_state: int, readout: int, n_classes: int = 2
+) -> FloatArray:
+    """Return a readout's starting weights. More seeds leave the first alone."""
+    outputs = () if n_classes == 2 else (n_classes,)
+    limit = np.sqrt(6 / (n_components + max(outputs, default=1)))
     generators = (np.random.default_rng([random_state, readout, seed]) for seed in range(seeds))
-    return np.array([generator.uniform(-limit, limit, n_components) for generator in generators])
+    return np.array([each.uniform(-limit, limit, (*outputs, n_components)) for each in generators])
 
 
 def fit_feedforward(
@@ -32,84 +39,124 @@ def fit_feedforward(
     Parameters
     ----------
     scores : for each layer, an array of shape (n_images, n_components)
-    targets : 0 or 1, of shape (n_images,)
-    start : for each layer, weights of shape (n_seeds, n_components)
+    targets : each image's class, from 0
+    start : each layer's weights
 
     Returns
     -------
-    array of shape (n_seeds, n_images, n_layers)
+    array of shape (n_seeds, n_images, n_layers), or (..., n_classes)
     """
+    output = _output(start[0], targets[training], device)
     inputs, weights = _stack(scores, 1.0, device), _stack(start, 0.0, device)
     x = inputs[:, training]
     x_t = x.mT.contiguous()
-    error = _loss_gradient(targets[training], device)
-    _adam([weights], lambda: [error(weights @ x_t) @ x])
-    return (weights @ inputs.mT).permute(1, 2, 0).cpu().double().numpy()
+    _adam([weights], lambda: [output.error(output.split(weights @ x_t)).flatten(1, 2) @ x])
+    return _as_evidence(output.split(weights @ inputs.mT))
 
 
 def fit_recurrent(
     scores: FloatArray, targets: Indices, training: Indices, start: FloatArray, device: torch.device
 ) -> FloatArray:
-    """Fit y[t] = σ(α y[t - 1] + w·p[t] + b), with y[0] = 0.5, and return every image's logits.
+    """Fit y[t] = σ(α y[t - 1] + w·p[t] + b), from y[0] at chance, and return every image's logits.
 
-    The loss is averaged over steps.
+    The loss is averaged over steps. All classes share one α.
 
     Parameters
     ----------
     scores : array of shape (n_steps, n_images, n_components)
-    start : weights of shape (n_seeds, n_components)
 
     Returns
     -------
-    array of shape (n_seeds, n_images, n_steps)
+    array of shape (n_seeds, n_images, n_steps), or (..., n_classes)
     """
+    output = _output(start, targets[training], device)
     inputs, weights = _stack(list(scores), 1.0, device), _stack([start], 0.0, device)[0]
-    alpha = torch.zeros(len(start), 1, device=device)
+    alpha = torch.zeros(len(start), 1, 1, device=device)
     x = inputs[:, training]
     x_t = x.mT.contiguous()
-    error = _loss_gradient(targets[training], device)
 
     def unroll(x_t: Tensor) -> tuple[Tensor, Tensor]:
-        """Return the logits and the previous outputs, each (n_steps, n_seeds, n_images)."""
-        logits = torch.bmm(weights.expand(len(x_t), -1, -1), x_t)
-        before = torch.full_like(logits, 0.5)
+        """Return the logits and the previous outputs."""
+        logits = output.split(torch.bmm(weights.expand(len(x_t), -1, -1), x_t))
+        before = torch.full_like(logits, output.chance)
         for step in range(len(logits)):
             if step:
-                torch.sigmoid(logits[step - 1], out=before[step])
+                before[step] = output.activate(logits[step - 1])
             logits[step].addcmul_(alpha, before[step])
         return logits, before
 
     def gradients() -> list[Tensor]:
         logits, before = unroll(x_t)
-        delta = error(logits).div_(len(logits))
-        passed_back = alpha * before * (1 - before)
+        delta = output.error(logits).div_(len(logits))
         for step in range(len(logits) - 1, 0, -1):
-            delta[step - 1].addcmul_(delta[step], passed_back[step])
-        return [(delta @ x).sum(dim=0), (delta * before).sum(dim=(0, 2))[:, None]]
+            delta[step - 1].addcmul_(alpha, output.pass_back(delta[step], before[step]))
+        by_alpha = (delta * before).sum(dim=(0, 2, 3)).view_as(alpha)
+        return [(delta.flatten(1, 2) @ x).sum(dim=0), by_alpha]
 
     _adam([weights, alpha], gradients)
-    return unroll(inputs.mT)[0].permute(1, 2, 0).cpu().double().numpy()
+    return _as_evidence(unroll(inputs.mT)[0])
+
+
+class _Sigmoid:
+    """An output function, on tensors of shape (..., n_seeds, n_outputs, n_images).
+
+    Its loss is a cross-entropy in which every class weighs the same.
+    """
+
+    def __init__(self, targets: Indices, n_classes: int, device: torch.device) -> None:
+        self.chance = 1 / n_classes
+        self._outputs = 1 if n_classes == 2 else n_classes
+        self._targets = torch.tensor(targets, device=device)
+        self._weight = 1 / (n_classes * self._targets.bincount()[self._targets])
+        self._away = 1.0 - 2 * self._targets
+
+    def split(self, logits: Tensor) -> Tensor:
+        return logits.unflatten(1, (-1, self._outputs))
+
+    def activate(self, logits: Tensor) -> Tensor:
+        return logits.sigmoid()
+
+    def error(self, logits: Tensor) -> Tensor:
+        """Return the loss's gradient by logit."""
+        # The same as σ(z) - y, which in float32 would round to zero for one class only.
+        return (logits * self._away).sigmoid_().mul_(self._away * self._weight)
+
+    def pass_back(self, gradient: Tensor, y: Tensor) -> Tensor:
+        """Turn a gradient by output into one by logit."""
+        return gradient * y * (1 - y)
+
+
+class _Softmax(_Sigmoid):
+    def activate(self, logits: Tensor) -> Tensor:
+        return logits.softmax(dim=-2)
+
+    def error(self, logits: Tensor) -> Tensor:
+        true = self._targets.expand(*logits.shape[:-2], 1, -1)
+        wrong = self.activate(logits).scatter_(-2, true, 0.0).mul_(self._weight)
+        return wrong.scatter_(-2, true, -wrong.sum(dim=-2, keepdim=True))
+
+    def pass_back(self, gradient: Tensor, y: Tensor) -> Tensor:
+        return y * (gradient - (gradient * y).sum(dim=-2, keepdim=True))
+
+
+def _output(start: FloatArray, targets: Indices, device: torch.device) -> _Sigmoid:
+    if start.ndim == 2:
+        return _Sigmoid(targets, 2, device)
+    return _Softmax(targets, start.shape[1], device)
+
+
+def _as_evidence(logits: Tensor) -> FloatArray:
+    return logits.permute(1, 3, 0, 2).squeeze(-1).cpu().double().numpy()
 
 
 def _stack(matrices: Sequence[FloatArray], last: float, device: torch.device) -> Tensor:
     """Stack with zero padding, which has no gradient, and a last column for the bias."""
-    width = max(matrix.shape[1] for matrix in matrices)
-    stacked = np.zeros((len(matrices), len(matrices[0]), width + 1), np.float32)
+    width = max(matrix.shape[-1] for matrix in matrices)
+    stacked = np.zeros((len(matrices), *matrices[0].shape[:-1], width + 1), np.float32)
     for index, matrix in enumerate(matrices):
-        stacked[index, :, : matrix.shape[1]] = matrix
+        stacked[index, ..., : matrix.shape[-1]] = matrix
     stacked[..., -1] = last
-    return torch.from_numpy(stacked).to(device)
-
-
-def _loss_gradient(targets: Indices, device: torch.device) -> Callable[[Tensor], Tensor]:
-    """Return the gradient, by logit, of a cross-entropy in which each class weighs one half."""
-    away = 1 - 2 * targets
-    sign = torch.tensor(away, dtype=torch.float32, device=device)
-    weight = torch.tensor(
-        away / (2 * np.bincount(targets)[targets]), dtype=torch.float32, device=device
-    )
-    # The same as σ(z) - y, which in float32 would round to zero for one class only.
-    return lambda logits: (logits * sign).sigmoid_().mul_(weight)
+    return torch.from_numpy(stacked).flatten(1, -2).to(device)
 
 
 def _adam(parameters: list[Tensor], gradients: Callable[[], list[Tensor]]) -> None:

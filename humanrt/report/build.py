@@ -3,7 +3,6 @@
 import platform
 from collections.abc import Callable, Mapping
 from importlib.metadata import version
-from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -13,17 +12,13 @@ from ..errors import count
 from ..evidence import Evidence
 from ..scoring.correlation import lower_ceiling, model_r, pearson, pseudo_values, upper_ceiling
 from ..scoring.entropy import balanced_accuracy
-from ..scoring.inference import (
-    NO_TEST,
-    CeilingTest,
-    false_discovery_rate,
-    jackknife_test,
-    sign_flip_test,
-)
 from ..scoring.people import FloatArray, People, mean_of_defined
-from ..scoring.rules import OWN_RULE, RULES, Prediction, allows_jackknife, check_rule, label_only
+from ..scoring.rules import LEARNED, OWN_RULE, RULES, Prediction, allows_jackknife, check_rule
 from ..study import Study
 from ..study.cells import Cells, mean_rts
+from .accuracy import score_errors, speed_accuracy
+from .contrasts import by_model, pairwise_table, score_table
+from .controls import Controls, beyond_labels, ceiling_beyond_labels
 from .predict import image_labels, predict
 from .result import Ceiling, Result
 
@@ -38,14 +33,15 @@ def build_result(
     failures: Mapping[str, str],
 ) -> Result:
     evidence = {name: model for name, model in models.items() if isinstance(model, Evidence)}
-    rules = (*RULES, OWN_RULE) if any(e.stop is not None for e in evidence.values()) else RULES
-    check_rule(rule, rules)
+    own = [OWN_RULE] if any(model.stop is not None for model in evidence.values()) else []
+    check_rule(rule, (*RULES, LEARNED, *own))
+    rules = [*RULES, LEARNED, *own] if rule == LEARNED else [*RULES, *own]
     cells = mean_rts(study)
     people, images = People(cells.rt.to_numpy(), cells.items.to_numpy()), list(cells.rt.columns)
 
     headline, by_rule = {}, {}
     for name, model in models.items():
-        predictions = predict(name, model, study, images, people)
+        predictions = predict(name, model, study, images, people, rule)
         headline[name] = predictions[rule]
         by_rule[name] = [model_r(predictions[each].rt, people.rt).mean() for each in rules]
     r = pd.DataFrame(
@@ -56,17 +52,19 @@ def build_result(
 
     labels = image_labels(study, list(evidence.values()), images)
     readouts = _readouts(evidence)
-    scores = _scores(r, tables, people)
+    scores = score_table(r, tables, people)
     scores["accuracy"] = readouts.drop_duplicates("model", keep="last").set_index("model")[
         "accuracy"
     ]
     scores["note"] = [_note(prediction, people) for prediction in headline.values()]
     bounds = np.column_stack([lower_ceiling(people), upper_ceiling(people)])
+    controls = Controls(labels, study.stimuli, people)
+    errors, error_facts = score_errors(evidence, study, cells.rt.index, random_state)
     return Result(
         scores=scores,
         ceiling=Ceiling(*mean_of_defined(bounds).tolist()),
-        pairwise=_pairwise(r, tables, random_state),
-        rules=_by_model(by_rule, list(rules)),
+        pairwise=pairwise_table(r, tables, random_state),
+        rules=by_model(by_rule, rules),
         participants=r,
         consistency=pd.DataFrame(bounds, cells.rt.index, Ceiling._fields),
         predictions=_long(
@@ -77,31 +75,21 @@ def build_result(
         within_label=pd.DataFrame(
             [_within_label(model_r, p.rt, people, labels) for p in headline.values()], scores.index
         ),
-        controls=_controls(labels, people),
-        images=_images(people, labels),
+        beyond_label=beyond_labels(
+            {name: p.rt for name, p in headline.items()}, labels, people, allows_jackknife(rule)
+        ),
+        controls=controls.scores(),
+        against_controls=controls.against(r, tables),
+        images=_images(people, labels).join(controls.statistics),
+        speed_accuracy=speed_accuracy(evidence, readouts),
+        **errors,
         exclusions=cells.exclusions,
         failures=dict(failures),
         evidence=evidence,
         settings={"rule": rule, "random_state": random_state, "versions": _versions()},
-        study=_describe(study, cells, people, labels),
+        study=_describe(study, cells, people, labels) | {"errors": error_facts},
         stimuli=study.stimuli,
     )
-
-
-def _by_model(rows: Mapping[str, Any], columns: list[str]) -> pd.DataFrame:
-    return pd.DataFrame(list(rows.values()), pd.Index(list(rows), name="model"), columns)
-
-
-def _scores(r: pd.DataFrame, tables: Mapping[str, FloatArray], people: People) -> pd.DataFrame:
-    rows = {name: [r[name].to_numpy().mean(), *NO_TEST, np.nan] for name in r}
-    if tables:  # the ceiling's test grows with the square of the participants
-        against_ceiling = CeilingTest(people)
-        for name, table in tables.items():
-            each = r[name].to_numpy()
-            rows[name][1:] = *jackknife_test(each.mean(), table), against_ceiling(each, table)
-    scores = _by_model(rows, ["r", "ci_low", "ci_high", "p_zero", "p_ceiling"])
-    scores[["ci_low", "ci_high"]] = scores[["ci_low", "ci_high"]].clip(-1, 1)
-    return scores.assign(q_ceiling=false_discovery_rate(scores["p_ceiling"].to_numpy()))
 
 
 def _note(prediction: Prediction, people: People) -> str:
@@ -111,27 +99,6 @@ def _note(prediction: Prediction, people: People) -> str:
     if flat.all():
         return "it predicts the same RT for every image"
     return f"r is 0 for {count(flat.sum(), 'participant')} on whose images its RT does not vary"
-
-
-def _pairwise(r: pd.DataFrame, tables: Mapping[str, FloatArray], random_state: int) -> pd.DataFrame:
-    pairs = list(combinations(r.dropna(axis="columns"), 2))
-    each = {name: r[name].to_numpy() for name in r}
-    differences = np.array([each[a] - each[b] for a, b in pairs]).reshape(len(pairs), len(r))
-    means = differences.mean(axis=1)
-    p = np.array(
-        [
-            jackknife_test(mean, tables[a] - tables[b]).p if tables else np.nan
-            for mean, (a, b) in zip(means, pairs, strict=True)
-        ]
-    )
-    p_participants = sign_flip_test(differences, random_state)
-    return pd.DataFrame(pairs, columns=["model_a", "model_b"]).assign(
-        difference=means,
-        p=p,
-        q=false_discovery_rate(p),
-        p_participants=p_participants,
-        q_participants=false_discovery_rate(p_participants),
-    )
 
 
 def _long(
@@ -188,16 +155,6 @@ def _within_label(
     }
 
 
-def _controls(labels: pd.Series, people: People) -> pd.DataFrame:
-    if labels.nunique() > 1:
-        r = model_r(label_only(pd.factorize(labels)[0], people), people.rt).mean()
-        row = [r, "" if r > 0 else "labels explain nothing; cross-validation then pushes r below 0"]
-    else:
-        why = "all scored images have one label" if labels.iloc[0] else "the images have no labels"
-        row = [np.nan, f"does not apply: {why}"]
-    return pd.DataFrame([row], pd.Index(["label only"], name="control"), ["r", "note"])
-
-
 def _images(people: People, labels: pd.Series) -> pd.DataFrame:
     centred = pd.DataFrame(people.centred, columns=labels.index)
     rt = centred.mean() + np.nanmean(people.rt, axis=1).mean()
@@ -220,6 +177,7 @@ def _describe(study: Study, cells: Cells, people: People, labels: pd.Series) -> 
         "trials_used": cells.n_trials,
         "missing_cells": int(np.isnan(people.rt).sum()),
         "ceiling_within_label": _within_label(pearson, people.others, people, labels),
+        "ceiling_beyond_label": ceiling_beyond_labels(labels, people),
     }
 
 

@@ -1,15 +1,19 @@
 """The methods paragraph, assembled from what a run recorded."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+import pandas as pd
+
 from ..errors import count
-from ..evidence import Evidence
+from ..evidence import MADE_BY_AVERAGE, MADE_BY_READ_OUT
 from ..scoring.inference import N_FLIPS
 from ..scoring.thresholds import N_THRESHOLDS
 from ..study.study import count_participants
-from .result import Result
+from .result import ALL_STATISTICS, Result
+
+Info = dict[str, Any]
 
 _CROSSING = (
     "A model's RT was the first step at which the entropy of its output fell below a threshold, "
@@ -32,7 +36,17 @@ _RULES = {
     "seeds. Nothing was fitted to the RTs.",
     "distance": "A model's RT was minus its log odds for the correct label, summed over steps and "
     "averaged over seeds. Nothing was fitted to the RTs.",
+    "learned": "A model's RT was a regression on its evidence at each step (the log odds of the "
+    "correct label, the entropy and, where it had them, the outputs of ridge readouts of its "
+    "spatially pooled features), cross-validated by leaving out one participant and one {item} at "
+    "a time. Each fold averaged the standardised predictions of an equal-weights model and of "
+    "ridge regressions, weighted by their marginal likelihood on the other participants' mean RTs.",
     "stop": "A model's RT was its own stopping time. Nothing was fitted to the RTs.",
+}
+_VIEWS = {
+    "small": "images shown at half size",
+    "fovea": "images blurred more with distance from their centre",
+    "brief": "images blurred evenly",
 }
 _PLACEMENTS = {
     "flops": "read out at {n} layers spaced by computational cost",
@@ -46,7 +60,7 @@ def methods_paragraph(result: Result) -> str:
     sentences = [*_data(result), *_models(result)]
     if result.evidence:
         sentences.append(_RULES[result.rule].format(item=item))
-    return " ".join(filter(None, [*sentences, *_inference(result)]))
+    return " ".join(filter(None, [*sentences, *_inference(result), *_beyond_rts(result)]))
 
 
 def _and(items: Iterable[str]) -> str:
@@ -90,24 +104,33 @@ def _data(result: Result) -> Iterator[str]:
 
 
 def _models(result: Result) -> Iterator[str]:
-    fitted = {name: model for name, model in result.evidence.items() if model.recipe}
+    fitted = dict(_recipes({name: model.info for name, model in result.evidence.items()}))
+    ensembles = {
+        name: model.info["members"]
+        for name, model in result.evidence.items()
+        if model.info.get("made_by") == MADE_BY_AVERAGE
+    }
     if fitted:
         yield f"We tested {_and(f'{name} ({_network(model)})' for name, model in fitted.items())}."
         # Evidence from separate calls can be scored together, and its settings may differ.
         by_procedure = defaultdict(list)
         for name, model in fitted.items():
-            by_procedure[_procedure(model.recipe["fit"])].append(name)
+            by_procedure[_procedure(model["fit"])].append(name)
         for procedure, names in by_procedure.items():
             lead = "Each" if len(by_procedure) == 1 else f"For {_and(names)}, each"
             yield f"{lead} {procedure}"
-    if recurrent := [name for name, model in fitted.items() if model.recipe["recurrent"]]:
+    if recurrent := [name for name, model in fitted.items() if model["recurrent"]]:
+        classes = fitted[recurrent[0]]["fit"].get("classes", 2)
+        function, start = ("σ", "0.5") if classes == 2 else ("softmax", f"1/{classes}")
         yield (
             f"For {_and(recurrent)}, all steps shared one PCA and one recurrent readout, "
-            "y(t) = σ(α y(t − 1) + w·p(t) + b), with y(0) = 0.5."
+            f"y(t) = {function}(α y(t − 1) + w·p(t) + b), with y(0) = {start}."
         )
         if len(recurrent) < len(fitted):
             yield "The other networks had a separate PCA and readout at each position."
-    if outside := [name for name in result.evidence if name not in fitted]:
+    for name, members in ensembles.items():
+        yield f"The ensemble {name} averaged the probabilities of {_and(members)} at each step."
+    if outside := [name for name in result.evidence if name not in {*fitted, *ensembles}]:
         yield f"The step-by-step outputs of {_and(outside)} were computed outside humanrt."
     if given := [name for name in result.scores.index if name not in result.evidence]:
         yield f"For {_and(given)}, predicted RTs were computed outside humanrt and scored as given."
@@ -115,14 +138,23 @@ def _models(result: Result) -> Iterator[str]:
         yield f"We could not run {_and(result.failures)}."
 
 
-def _network(model: Evidence) -> str:
-    recipe = model.recipe
+def _recipes(infos: Mapping[str, Info]) -> Iterator[tuple[str, Info]]:
+    """Yield how each network was read out, an ensemble's members included."""
+    for name, info in infos.items():
+        if info.get("made_by") == MADE_BY_READ_OUT:
+            yield name, info
+        elif info.get("made_by") == MADE_BY_AVERAGE:
+            yield from _recipes(info["members"])
+
+
+def _network(recipe: Info) -> str:
     layers = [readout["layer"] for readout in recipe["readouts"]]
     size = recipe["preprocessing"].get("size")
     seen = f"input {size[0]} × {size[1]} pixels" if size else "input through the user's transform"
     parts = [
         recipe["weights"],
         seen,
+        *(_VIEWS[view] for view in recipe["preprocessing"].get("views", ())),
         _PLACEMENTS[recipe["placement"]].format(n=len(layers), layers=_and(layers)),
     ]
     if blind := sum(readout["components"] == 0 for readout in recipe["readouts"]):
@@ -130,7 +162,8 @@ def _network(model: Evidence) -> str:
     return "; ".join(parts)
 
 
-def _procedure(fit: dict[str, Any]) -> str:
+def _procedure(fit: Info) -> str:
+    output = "sigmoid" if fit.get("classes", 2) == 2 else "softmax"
     separate = count(fit["training_images"], "separate training image")
     if fit["folds"] == 1:
         training = f"Both were fitted on {separate}."
@@ -150,7 +183,7 @@ def _procedure(fit: dict[str, Any]) -> str:
         f"(RGB {', '.join(map(str, fit['background']))}), not cropped or stretched, to the "
         "shape of the network's input. Activations were reduced by exact principal "
         f"component analysis (PCA) to at most {fit['max_components']} components, "
-        "and class-weighted sigmoid readouts of the "
+        f"and class-weighted {output} readouts of the "
         f"image's label were trained on these (Adam, learning rate {fit['learning_rate']}, "
         f"{fit['iterations']:,} full-batch steps, {count(fit['seeds'], 'seed')}). {training}"
     )
@@ -184,4 +217,20 @@ def _inference(result: Result) -> Iterator[str]:
         yield (
             "The Benjamini-Hochberg procedure controlled the false discovery rate at 0.05 "
             f"over pairs of models{also}."
+        )
+
+
+def _beyond_rts(result: Result) -> Iterator[str]:
+    if pd.notna(result.controls["r"].get(ALL_STATISTICS)):
+        yield (
+            "As a control, RTs were regressed on the images' size, contrast and edge density, "
+            "leaving out one participant and one item at a time."
+        )
+    if not result.errors.empty:
+        facts = result.study["errors"]
+        yield (
+            "For errors, we correlated a model's probability of the correct label, averaged over "
+            f"steps and seeds, with the accuracy on {facts['images']:,} images of each of the "
+            f"{count_participants(facts['participants'], result.simulated)} who made any. "
+            "A missed response counted as an error."
         )

@@ -70,7 +70,18 @@ def render_page(result: Result, figures: Mapping[str, bytes], show_images: bool 
         pairwise=summary.formatted(result.pairwise, empty_columns=False),
         rules=summary.formatted(result.rules.loc[models]),
         within_label=summary.formatted(within, tests=False),
-        controls=summary.formatted(result.controls),
+        controls=summary.formatted(result.controls, empty_columns=False),
+        **{
+            name: summary.formatted(
+                table.sort_values("r", ascending=False, kind="stable") if "r" in table else table,
+                empty_columns=False,
+            )
+            for name, table in result.tables.items()
+            if name in ("against_controls", "beyond_label", "errors", "error_pairwise")
+        },
+        ceiling_of_errors=summary.ceiling_line(result.error_ceiling),
+        category=summary.category_line(result),
+        mostly_category=summary.is_mostly_category(result),
         readouts=summary.formatted(
             readouts.rename(columns={"flops": "GFLOP"}), empty_columns=False
         ),
@@ -85,7 +96,7 @@ def _opening(result: Result) -> dict[str, object]:
     return {
         "result": result,
         "headline": summary.headline(result),
-        "ceiling": summary.ceiling_line(result),
+        "ceiling": summary.ceiling_line(result.ceiling),
         "scores": summary.score_table(result),
         "notes": summary.notes(result),
     }

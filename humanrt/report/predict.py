@@ -7,27 +7,37 @@ import pandas as pd
 
 from ..errors import InputError, some
 from ..evidence import Evidence
+from ..scoring.learned import learned
 from ..scoring.people import IntArray, People
-from ..scoring.rules import OWN_RULE, RULES, Prediction, apply_rules, fixed, unavailable
+from ..scoring.rules import LEARNED, OWN_RULE, RULES, Prediction, apply_rules, fixed, unavailable
 from ..study import Study
 from ..study.names import KnownImages
 from ..study.tables import as_text
 
 
 def predict(
-    label: str, model: Evidence | pd.Series, study: Study, images: Sequence[str], people: People
+    label: str,
+    model: Evidence | pd.Series,
+    study: Study,
+    images: Sequence[str],
+    people: People,
+    rule: str,
 ) -> dict[str, Prediction]:
-    """Return a prediction per rule. A Series of RTs is the same under all of them."""
+    """Return a prediction for `rule` and for each cheap rule. A Series of RTs serves for all."""
     if isinstance(model, Evidence):
-        rows = _rows(label, model.images, study, images)
-        _check_labels(label, model, study, images, rows)
+        rows = rows_of(label, model, study, images)
         targets = None if model.labels is None else np.asarray(model.targets)[rows]
         own = (
             unavailable("it has no stopping time of its own", people)
             if model.stop is None
             else fixed(model.stop.mean(axis=0)[rows], people)
         )
-        return apply_rules(model.logits[:, rows], targets, people) | {OWN_RULE: own}
+        logits = model.logits[:, rows]
+        predictions = apply_rules(logits, targets, people) | {OWN_RULE: own}
+        if rule == LEARNED:
+            pooled = None if model.pooled is None else model.pooled[:, rows]
+            predictions[LEARNED] = Prediction(learned(logits, pooled, targets, people))
+        return predictions
     if not isinstance(model, pd.Series):
         raise InputError(
             f"{label} must be Evidence, or a pandas Series of predicted RTs indexed by image, "
@@ -39,7 +49,7 @@ def predict(
         raise InputError(
             f"{label} has no finite RT for {some(np.array(images)[~np.isfinite(rt)])}."
         )
-    return dict.fromkeys((*RULES, OWN_RULE), fixed(rt, people))
+    return dict.fromkeys((*RULES, LEARNED, OWN_RULE), fixed(rt, people))
 
 
 def image_labels(study: Study, evidence: Sequence[Evidence], images: Sequence[str]) -> pd.Series:
@@ -56,7 +66,8 @@ def image_labels(study: Study, evidence: Sequence[Evidence], images: Sequence[st
     return pd.Series("", images)
 
 
-def _rows(label: str, names: Sequence[str], study: Study, images: Sequence[str]) -> IntArray:
+def study_names(label: str, names: Sequence[str], study: Study) -> pd.Index:
+    """Return a model's images as the study spells them."""
     everything = (
         study.trials["image"].unique() if study.stimuli is None else study.stimuli.table.index
     )
@@ -66,15 +77,20 @@ def _rows(label: str, names: Sequence[str], study: Study, images: Sequence[str])
         raise InputError(
             f"{label} has more than one value for {some(index[index.duplicated()].unique())}."
         )
+    return index
+
+
+def _rows(label: str, names: Sequence[str], study: Study, images: Sequence[str]) -> IntArray:
+    index = study_names(label, names, study)
     return index.get_indexer(list(KnownImages(index, label).match(images, study.name).values()))
 
 
-def _check_labels(
-    label: str, model: Evidence, study: Study, images: Sequence[str], rows: IntArray
-) -> None:
-    """Catch Evidence whose rows are in another order than its names, or from another study."""
+def rows_of(label: str, model: Evidence, study: Study, images: Sequence[str]) -> IntArray:
+    """Find these images. Labels give away Evidence in another order, or from another study."""
+    rows = _rows(label, model.images, study, images)
     if model.labels is None or study.stimuli is None:
-        return
+        return rows
     theirs, ours = np.array(model.labels)[rows], study.stimuli.table["label"][images]
     if set(ours) <= set(model.classes or ()) and (differ := ours[ours != theirs]).size:
         raise InputError(f"{label} and {study.name} give different labels to {some(differ.index)}.")
+    return rows

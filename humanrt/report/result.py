@@ -1,7 +1,8 @@
 """What a comparison found."""
 
+import math
 import os
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 SIMULATED = "simulated participants"
+LABEL_ONLY, ALL_STATISTICS = "label only", "image statistics"
 
 
 class Ceiling(NamedTuple):
@@ -22,6 +24,9 @@ class Ceiling(NamedTuple):
 
     lower: float
     upper: float
+
+
+_NO_CEILING = Ceiling(math.nan, math.nan)
 
 
 @dataclass(repr=False, eq=False)
@@ -37,8 +42,12 @@ class Result:
     participants, consistency : each participant's r with each model, and with other people.
     predictions, thresholds : a row per model, participant and image.
     readouts : each readout's layer, FLOPs and accuracy.
-    within_label, controls : r within each label, and what the label alone scores.
-    images : each scored image's label and mean human RT.
+    within_label, beyond_label : r within each label, and pooled over labels, with its test.
+    controls, against_controls : what the label and image statistics score, and who beats them.
+    images : each scored image's label, mean human RT and statistics.
+    errors, error_ceiling, error_pairwise : as `scores` and so on, for accuracy instead of RT.
+    error_images : per model and image, people's accuracy and the model's evidence.
+    speed_accuracy : each model's mean steps and accuracy, by entropy threshold.
     exclusions : the number of trials left out, by reason.
     failures : why each model that is missing from the tables failed.
     evidence : each network's `Evidence`, which `score` can use again.
@@ -63,6 +72,14 @@ class Result:
     settings: dict[str, Any]
     study: dict[str, Any]
     stimuli: Stimuli | None = None
+    # These stay empty where they do not apply, and in a result that was saved in format 1.
+    beyond_label: pd.DataFrame = field(default_factory=pd.DataFrame)
+    against_controls: pd.DataFrame = field(default_factory=pd.DataFrame)
+    errors: pd.DataFrame = field(default_factory=pd.DataFrame)
+    error_pairwise: pd.DataFrame = field(default_factory=pd.DataFrame)
+    error_images: pd.DataFrame = field(default_factory=pd.DataFrame)
+    speed_accuracy: pd.DataFrame = field(default_factory=pd.DataFrame)
+    error_ceiling: Ceiling = _NO_CEILING
 
     def __post_init__(self) -> None:
         # pandas prints this in the corner of every table.
@@ -71,7 +88,7 @@ class Result:
 
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
-        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        values = {each.name: getattr(self, each.name) for each in fields(self)}
         return {name: value for name, value in values.items() if isinstance(value, pd.DataFrame)}
 
     @property
@@ -127,6 +144,24 @@ class Result:
         from .figures import draw
 
         return draw("readouts", self, ax)
+
+    def plot_category(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw each r beside what is left of it within labels."""
+        from .figures import draw
+
+        return draw("category", self, ax)
+
+    def plot_errors(self, model: str | None = None, ax: "Axes | None" = None) -> "Axes":
+        """Draw one model's evidence against people's accuracy. By default, the best model's."""
+        from .figures import draw
+
+        return draw("errors", self, ax, model=model)
+
+    def plot_speed_accuracy(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw each model's accuracy against its mean RT, as the entropy threshold falls."""
+        from .figures import draw
+
+        return draw("speed_accuracy", self, ax)
 
     def save(
         self,

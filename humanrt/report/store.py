@@ -17,9 +17,10 @@ from ..evidence import Evidence
 from ..study.tables import inert as inert_text
 from .result import Ceiling, Result
 
-FORMAT = 1
+FORMAT = 2  # 1 lacked the tables that have a default in `Result`
 
-_FIGURES = ("scores", "images", "predictions", "readouts")
+_FIGURES = ("scores", "images", "predictions", "readouts", "category", "errors", "speed_accuracy")
+_CEILINGS = ("ceiling", "error_ceiling")
 _MANIFEST, _TABLES, _PAGE = "result.json", "tables.json.gz", "report.html"
 
 
@@ -72,10 +73,15 @@ def read_result(folder: Path) -> Result:
     try:
         stored = json.loads(gzip.decompress((folder / _TABLES).read_bytes()))
         models = manifest["models"].items()
+        ceilings: dict[str, Any] = {
+            name: Ceiling(*(math.nan if r is None else r for r in manifest[name].values()))
+            for name in _CEILINGS
+            if name in manifest
+        }
         return Result(
             **{name: _unpack(table) for name, table in stored.items()},
             **{key: manifest[key] for key in ("exclusions", "failures", "settings", "study")},
-            ceiling=Ceiling(*(math.nan if r is None else r for r in manifest["ceiling"].values())),
+            **ceilings,
             evidence={name: Evidence.load(folder / model["file"]) for name, model in models},
         )
     except (OSError, EOFError, zlib.error, KeyError, ValueError) as error:
@@ -92,7 +98,8 @@ def _write(result: Result, draft: Path, show_images: bool | None) -> list[str]:
         "failures": pd.DataFrame(list(result.failures.items()), columns=["model", "reason"]),
     }
     for name, table in (result.tables | lists).items():
-        _write_csv(table, draft / f"{name}.csv", result.simulated)
+        if len(table.columns):
+            _write_csv(table, draft / f"{name}.csv", result.simulated)
     # A spreadsheet may round or rewrite the CSV files, so load_result has a copy of its own.
     packed = json.dumps({name: _pack(table) for name, table in result.tables.items()})
     (draft / _TABLES).write_bytes(gzip.compress(packed.encode(), compresslevel=3, mtime=0))
@@ -120,7 +127,7 @@ def _write(result: Result, draft: Path, show_images: bool | None) -> list[str]:
     )
     manifest = {
         "format": FORMAT,
-        "ceiling": result.ceiling._asdict(),
+        **{name: getattr(result, name)._asdict() for name in _CEILINGS},
         "settings": result.settings,
         "study": result.study,
         "models": models,
@@ -142,7 +149,7 @@ def _read_manifest(folder: Path) -> dict[str, Any]:
         raise InputError(f"{folder} holds no result: it has no {_MANIFEST}.") from error
     except (OSError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"{path} is damaged, or was not written by humanrt.") from error
-    if found != FORMAT:
+    if found not in range(1, FORMAT + 1):
         raise InputError(f"{path} has format {found}, from a newer humanrt. Upgrade to open it.")
     return manifest
 

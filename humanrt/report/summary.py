@@ -1,19 +1,20 @@
 """A result in a few lines: what the terminal, the notebook and the report all open with."""
 
 import textwrap
+from collections.abc import Iterator
 
 import pandas as pd
 
 from ..errors import count, some
 from ..study.study import count_participants
-from .result import Result
+from .result import ALL_STATISTICS, LABEL_ONLY, Ceiling, Result
 
 MOST_PANELS = 24
 _MOST_PAIRS_LISTED = 6
 
 
 def as_text(result: Result) -> str:
-    parts = [headline(result), ceiling_line(result), ""]
+    parts = [headline(result), ceiling_line(result.ceiling), ""]
     parts += [score_table(result).rename_axis(index=None, columns=None).to_string(), ""]
     parts += [textwrap.fill(note, 100, subsequent_indent="  ") for note in notes(result)]
     return "\n".join(parts).rstrip()
@@ -25,10 +26,10 @@ def headline(result: Result) -> str:
     return f"{study['name']}: {people}, {count(study['images'], 'image')}; rule {result.rule}"
 
 
-def ceiling_line(result: Result) -> str:
-    if pd.isna(result.ceiling.lower):
+def ceiling_line(ceiling: Ceiling) -> str:
+    lower, upper = ceiling
+    if pd.isna(lower):
         return "Noise ceiling: none, as the participants have too few images in common"
-    lower, upper = result.ceiling
     return f"Noise ceiling: r = {lower:.3f} (lower) to {upper:.3f} (upper)"
 
 
@@ -74,9 +75,7 @@ def notes(result: Result) -> list[str]:
             "no intervals, and no p_zero, p_ceiling, p or q. Differences use the paper's test, "
             "which speaks only of the very images used."
         )
-    if pd.notna(r := result.controls.loc["label only", "r"]):
-        note = result.controls.loc["label only", "note"]
-        lines.append(f"The label alone scores r = {r:.3f}{f' ({note})' if note else ''}.")
+    lines += [*_controls(result), *filter(None, [category_line(result), errors_line(result)])]
     for name, r, note in result.scores.query("note != ''")[["r", "note"]].itertuples():
         lines.append(f"{name} has no score: {note}." if pd.isna(r) else f"For {name}, {note}.")
     for name, rows in result.readouts.query("components == 0").groupby("model", sort=False):
@@ -89,6 +88,58 @@ def notes(result: Result) -> list[str]:
         f"Used {used:,} of {total:,} trials." + (f" Left out: {left_out}." if left_out else "")
     )
     return lines + [f"FAILED {name}: {why}" for name, why in result.failures.items()]
+
+
+def _controls(result: Result) -> Iterator[str]:
+    subjects = {LABEL_ONLY: "The label alone scores", ALL_STATISTICS: "Image statistics score"}
+    tests = result.against_controls
+    for name, r, note in result.controls.dropna(subset="r")[["r", "note"]].itertuples():
+        if name not in subjects:
+            continue
+        line = f"{subjects[name]} r = {r:.3f}{f' ({note})' if note else ''}."
+        if len(tests) and len(rows := tests[tests["control"] == name]):
+            better = some(rows.query("q < 0.05 and difference > 0")["model"], _MOST_PAIRS_LISTED)
+            line += f" Better than that at q < 0.05: {better or 'no model'}."
+        yield line
+
+
+def is_mostly_category(result: Result) -> bool:
+    within = result.study.get("ceiling_beyond_label")
+    label_only = result.controls.loc[LABEL_ONLY, "r"]
+    return (
+        within is not None
+        and 0 < result.ceiling.lower / 2 < label_only
+        and 2 * within < result.ceiling.lower
+    )
+
+
+def category_line(result: Result) -> str:
+    if (within := result.study.get("ceiling_beyond_label")) is None:
+        return ""
+    line = (
+        f"Within labels, the lower ceiling goes from {result.ceiling.lower:z.3f} to {within:z.3f}"
+    )
+    best = ranked(result)[0]
+    if pd.notna(r := result.beyond_label.loc[best, "r"]):
+        line += f", and {best} from {result.scores.loc[best, 'r']:z.3f} to {r:z.3f}"
+    verdict = (
+        "Most of the agreement on RTs is mere category. " if is_mostly_category(result) else ""
+    )
+    return f"{verdict}{line}."
+
+
+def ranked_by_errors(result: Result) -> list[str]:
+    if result.errors.empty:
+        return [] if result.error_images.empty else list(result.error_images["model"].unique())
+    return list(result.errors["r"].sort_values(ascending=False, kind="stable").index)
+
+
+def errors_line(result: Result) -> str:
+    if result.errors.empty or result.errors["r"].isna().all():
+        return ""
+    best, (lower, upper) = ranked_by_errors(result)[0], result.error_ceiling
+    ceiling = "" if pd.isna(lower) else f", against a ceiling of {lower:z.3f} to {upper:z.3f}"
+    return f"On errors, the highest r is {result.errors.loc[best, 'r']:z.3f} ({best}){ceiling}."
 
 
 def mean_predictions(result: Result, model: str) -> pd.Series:

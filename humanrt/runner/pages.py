@@ -26,10 +26,11 @@ from PyQt6.QtGui import (
 
 from ..errors import InputError, some
 from ..study.images import Colour
+from .protocol import keys_per_row
 
 _LINES_PER_SCREEN = 32
 _SMALLEST_PIXELS = 12
-_COLUMNS = 36  # in font heights
+_COLUMNS, _LEAST_COLUMN = 36, 7  # in font heights
 
 
 def ink_for(background: Colour) -> Colour:
@@ -38,7 +39,7 @@ def ink_for(background: Colour) -> Colour:
 
 
 class Pages:
-    """Draws a message, a row of keys with their meanings, and a last line."""
+    """Draws a message, rows of keys with their meanings, and a last line."""
 
     def __init__(self, background: Colour, names: Mapping[str, str]) -> None:
         # No Qt window opens. Only on Linux does the back end for that know the system's fonts.
@@ -67,15 +68,23 @@ class Pages:
     ) -> Image.Image:
         width, height = size
         keys = keys or {}
+        across = keys_per_row(len(keys)) if keys else 1
+        rows = [list(keys)[start : start + across] for start in range(0, len(keys), across)]
         for em in range(
             max(height // _LINES_PER_SCREEN, _SMALLEST_PIXELS), _SMALLEST_PIXELS - 1, -1
         ):
             span = min(0.9 * width, _COLUMNS * em)
-            column = span / max(len(keys), 2)
+            column = max(span / max(across, 2), min(0.95 * width / across, _LEAST_COLUMN * em))
             top, bottom = self._text(message, em, span), self._text(footer, em, span)
-            meanings = [self._text(self._names.get(k, k), em, column) for k in keys.values()]
-            legend = 5.5 * em + max(map(_height, meanings)) if keys else 0
-            if (whole := _height(top) + legend + _height(bottom)) <= 0.94 * height:
+            meanings = {
+                key: self._text(self._names.get(k, k), em, column) for key, k in keys.items()
+            }
+            pitch = 4 * em + max(map(_height, meanings.values()), default=0)
+            legend = len(rows) * pitch + 1.5 * em if keys else 0
+            words = " ".join(self._names.get(k, k) for k in keys.values()).split()
+            widest = max((self._text(w, em, width).idealWidth() for w in words), default=0)
+            whole = _height(top) + legend + _height(bottom)
+            if whole <= 0.94 * height and (widest <= column or em == _SMALLEST_PIXELS):
                 break
         else:
             raise InputError(f"This text is too long for the screen: {message[:60]}…")
@@ -87,10 +96,11 @@ class Pages:
             y = (height - whole) / 2
             self._paint(painter, top, width / 2, y, self._ink)
             y += _height(top)
-            for place, (key, meaning) in enumerate(zip(keys, meanings, strict=True)):
-                x = width / 2 + (place - (len(keys) - 1) / 2) * column
-                self._key(painter, key, x, y + 1.5 * em, em, key in pressed)
-                self._paint(painter, meaning, x, y + 4 * em, self._ink)
+            for number, row in enumerate(rows):
+                for place, key in enumerate(row):
+                    x, level = width / 2 + (place - (len(row) - 1) / 2) * column, y + number * pitch
+                    self._key(painter, key, x, level + 1.5 * em, em, key in pressed)
+                    self._paint(painter, meanings[key], x, level + 4 * em, self._ink)
             self._paint(painter, bottom, width / 2, y + legend, self._ink)
         pixels = image.constBits()
         assert pixels is not None

@@ -1,5 +1,6 @@
 """The protocol: what a participant sees and does. Its defaults are those of Spoerer et al."""
 
+import math
 import re
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
@@ -10,6 +11,7 @@ from ..errors import InputError, some
 from ..study.settings import Background, Seconds
 from ..toml import Settings
 
+_KEYBOARD = ("1234567890", "qwertyuiop", "asdfghjkl")
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 _FIGURES = ("done", "total", "accuracy", "rt")
 
@@ -61,6 +63,11 @@ _GO_NO_GO = {
     "press the key, as quickly and as accurately as you can. If not, press nothing.\n\n"
     "Rest a finger on the key, and keep your eyes on the centre of the screen.",
     "proceed": "Press the key to go on.",
+}
+_MANY_KEYS = {
+    "instructions": "Pictures will appear one at a time. For each, press the key for what it "
+    "shows, as quickly and as accurately as you can.\n\n"
+    "Learn the keys below, and keep your eyes on the centre of the screen.",
 }
 
 
@@ -119,7 +126,9 @@ class Protocol(Settings):
         """Check against the images' labels, and spell out the defaults that depend on them."""
         labels = self.labels or sorted(found)
         if len(found) < 2:
-            raise InputError(f"The task needs two labels, but every test image is {some(found)}.")
+            raise InputError(
+                f"The task needs at least two labels, but every test image is {some(found)}."
+            )
         if sorted(labels) != sorted(found) or self.no_go not in (None, *found):
             named = some([*(self.labels or ()), *filter(None, [self.no_go])], 20)
             raise InputError(
@@ -127,24 +136,40 @@ class Protocol(Settings):
                 f"{some(sorted(found), 20)}. To show other words for them, use [names]."
             )
         go = [label for label in labels if label != self.no_go]
-        keys = self.keys or (["space"] if len(go) == 1 else ["f", "j"])
+        keys = self.keys or _usual_keys(go)
         if len(keys) != len(go):
-            raise InputError(
-                f"The protocol needs one key for each of {some(go, 20)}, but keys is {keys}."
-            )
+            given = f"keys is {keys}" if self.keys else "names none. Give them as keys"
+            raise InputError(f"The protocol needs one key for each of {some(go, 20)}, but {given}.")
         if unknown := sorted(self.names.keys() - {*labels, *keys}):
             raise InputError(f"[names] has {some(unknown)}, which is no label or key of this task.")
-        usual = _GO_NO_GO if len(go) == 1 else {}
+        usual = _GO_NO_GO if len(go) == 1 else _MANY_KEYS if len(go) > 8 else {}
         text = Text(**usual | self.text.model_dump(exclude_unset=True))
-        return self.model_copy(
-            update={"labels": labels, "keys": keys, "response_window": self.window, "text": text}
-        )
+        update = {"labels": labels, "keys": keys, "response_window": self.window, "text": text}
+        if "practice" not in self.model_fields_set and len(labels) > self.practice:
+            update["practice"] = len(labels)
+        if not self.keys and len(go) > 2 and keys == [label.lower() for label in go]:
+            update["counterbalance"] = False  # nobody should press 3 for a 7
+        return self.model_copy(update=update)
 
     def key_sides(self) -> list[dict[str, str]]:
         """Return each allowed way to give the keys their labels. Call `for_labels` first."""
         go = [label for label in self.labels or () if label != self.no_go]
         turns = range(len(go) if self.counterbalance else 1)
         return [dict(zip(self.keys or (), go[n:] + go[:n], strict=True)) for n in turns]
+
+
+def _usual_keys(labels: list[str]) -> list[str]:
+    if len(labels) < 3:
+        return ["space"] if len(labels) == 1 else ["f", "j"]
+    if all(re.fullmatch("[0-9A-Za-z]", label) for label in labels):
+        return [label.lower() for label in labels]
+    across = keys_per_row(len(labels))
+    return [key for row in _KEYBOARD for key in row[:across]][: len(labels)]
+
+
+def keys_per_row(n_keys: int) -> int:
+    """Share the keys out evenly over as few of the keyboard's rows as will hold them."""
+    return math.ceil(n_keys / math.ceil(n_keys / len(_KEYBOARD[0])))
 
 
 def fill(text: str, figures: Mapping[str, Any]) -> str:

@@ -41,10 +41,20 @@ def log_odds(logits: FloatArray, targets: IntArray) -> FloatArray:
     return np.where(true, logits, 0.0).sum(axis=-1) - rest
 
 
-def balanced_accuracy(logits: FloatArray, targets: IntArray) -> FloatArray:
-    """Return each step's accuracy, averaged over classes and seeds. A tie counts as a guess."""
+def correctness(logits: FloatArray, targets: IntArray) -> FloatArray:
+    """Return 1 or 0 for each seed, image and step. A tie counts as a guess."""
     if logits.ndim == 3:
-        logits = np.stack([np.zeros_like(logits), logits], axis=-1)
+        return (np.sign(log_odds(logits, targets)) + 1) / 2
     best = logits == logits.max(axis=-1, keepdims=True)
-    chosen = (best / best.sum(axis=-1, keepdims=True)).mean(axis=0)
-    return np.mean([chosen[targets == k, :, k].mean(axis=0) for k in np.unique(targets)], axis=0)
+    return np.take_along_axis(best, targets[None, :, None, None], -1)[..., 0] / best.sum(axis=-1)
+
+
+def balance(targets: IntArray) -> FloatArray:
+    """Return weights for the images that sum to 1, and give every class the same share."""
+    counts = np.bincount(targets)
+    return 1 / (np.count_nonzero(counts) * counts[targets])
+
+
+def balanced_accuracy(logits: FloatArray, targets: IntArray) -> FloatArray:
+    """Return each step's accuracy, averaged over classes and seeds."""
+    return np.minimum(balance(targets) @ correctness(logits, targets).mean(axis=0), 1)

@@ -6,10 +6,11 @@ import numpy as np
 
 from ..errors import InputError, closest, some
 from .entropy import log_entropy, log_odds
-from .people import FloatArray, IntArray, People, divide
+from .people import FloatArray, IntArray, People
 from .thresholds import averaged_threshold, best_threshold
 
 RULES = ("threshold", "threshold-paper", "area", "distance")
+LEARNED = "learned"  # only on request
 OWN_RULE = "stop"  # only for models that come with an RT of their own
 
 
@@ -25,7 +26,7 @@ class Prediction:
     missing: str = ""
 
 
-def check_rule(rule: str, allowed: tuple[str, ...] = RULES) -> None:
+def check_rule(rule: str, allowed: tuple[str, ...] = (*RULES, LEARNED)) -> None:
     if rule not in allowed:
         raise InputError(
             f"rule must be one of {some(allowed)}, not {rule!r}.{closest(str(rule), allowed, 1)}"
@@ -62,23 +63,3 @@ def apply_rules(
         "area": fixed(area, people),
         "distance": distance,
     }
-
-
-def label_only(labels: IntArray, people: People) -> FloatArray:
-    """Predict each image by its label's mean RT in the fold, less the fold's overall mean.
-
-    Returns
-    -------
-    array of shape (n_participants, n_images), 0 for a label that the fold lacks.
-    """
-    known = 1.0 * ~np.isnan(people.others)
-    y = np.nan_to_num(people.others)
-
-    def fold_mean(among: FloatArray) -> FloatArray:
-        return divide(people.sum_without_item(y * among), people.sum_without_item(known * among))
-
-    predicted = np.zeros_like(y)
-    for label in np.unique(labels):
-        own = labels == label
-        predicted[:, own] = fold_mean(1.0 * own)[:, own]
-    return np.nan_to_num(predicted - fold_mean(np.ones(len(labels))))

@@ -34,8 +34,11 @@ class Cells:
     dropped: list[str]
 
 
-def sort_trials(study: Study) -> tuple[pd.Series, dict[str, int]]:
-    """Return which trials can be scored, and the number of the others by reason."""
+def sort_trials(study: Study, *, errors: bool = False) -> tuple[pd.Series, dict[str, int]]:
+    """Return which trials can be scored, and the number of the others by reason.
+
+    With `errors`, wrong and missing responses stay, since accuracy counts them.
+    """
     trials = study.trials
     responded = trials["rt"].notna()
     chosen = study.excluded
@@ -45,10 +48,11 @@ def sort_trials(study: Study) -> tuple[pd.Series, dict[str, int]]:
         ),
         f"of excluded images ({some(chosen.images, 50)})": trials["image"].isin(chosen.images),
         "shown a training image": trials["image"].map(_stimulus_table(study)["role"]) == "training",
-        "rightly made no response (no-go)": ~responded & trials["correct"],
-        "no response": ~responded,
-        "wrong response": ~trials["correct"],
     }
+    if not errors:
+        reasons["rightly made no response (no-go)"] = ~responded & trials["correct"]
+        reasons["no response"] = ~responded
+        reasons["wrong response"] = ~trials["correct"]
     if chosen.rt_below:
         reasons[f"faster than {chosen.rt_below:g} s"] = trials["rt"] < chosen.rt_below
     if chosen.rt_above:
@@ -61,6 +65,13 @@ def sort_trials(study: Study) -> tuple[pd.Series, dict[str, int]]:
     return keep, {reason: number for reason, number in exclusions.items() if number}
 
 
+def mean_accuracy(study: Study) -> tuple[pd.DataFrame, pd.Series]:
+    """Return the share of correct trials, participant × image, and the images' items."""
+    used = study.trials[sort_trials(study, errors=True)[0]]
+    accuracy = used.groupby(["participant", "image"])["correct"].mean().unstack()
+    return accuracy, _items(study, accuracy.columns)
+
+
 def mean_rts(study: Study) -> Cells:
     _check_one_condition(study)
     trials, chosen = study.trials, study.excluded
@@ -69,7 +80,7 @@ def mean_rts(study: Study) -> Cells:
     cells = used["participant"].nunique() * used["image"].nunique()
     check_limit(cells, MOST_CELLS, "pairs of a participant and an image to score")
     rt = used.groupby(["participant", "image"])["rt"].mean().unstack()
-    items = _items(_stimulus_table(study)["group"].reindex(rt.columns, fill_value=""))
+    items = _items(study, rt.columns)
 
     n_items = rt.notna().T.groupby(items).any().sum()
     usable = (n_items >= MIN_IMAGES) & (rt.max(axis=1) - rt.min(axis=1) > 1e-9)
@@ -105,7 +116,8 @@ def _stimulus_table(study: Study) -> pd.DataFrame:
     return pd.DataFrame(columns=["role", "group"]) if study.stimuli is None else study.stimuli.table
 
 
-def _items(groups: pd.Series) -> pd.Series:
+def _items(study: Study, images: pd.Index) -> pd.Series:
+    groups = _stimulus_table(study)["group"].reindex(images, fill_value="")
     keys = [(group, "" if group else image) for image, group in groups.items()]
     return pd.Series(pd.factorize(pd.Series(keys, dtype=object))[0], groups.index)
 

@@ -10,12 +10,15 @@ from PIL import Image
 
 from ..errors import InputError, check_limit, some
 from .images import GREY, Colour, as_colour, load_image
+from .statistics import STATISTICS, measure
 from .tables import as_text, refuse_case_twins, refuse_rows, with_columns
 
 MOST_IMAGES = 200_000
 
+_Survey = tuple[str, tuple[float, ...]]  # the hash of an image's pixels, and its statistics
+
 # By a file's content and the background, so that no file is decoded for this twice.
-_FINGERPRINTS: dict[tuple[bytes, Colour], str] = {}
+_SURVEYS: dict[tuple[bytes, Colour], _Survey] = {}
 
 
 class Stimuli:
@@ -64,22 +67,29 @@ class Stimuli:
 
     def fingerprints(self) -> pd.Series:
         """Decode every image, so that a bad file shows now, and hash its pixels."""
+        images = list(self.table.index)
+        return pd.Series([digest for digest, _ in self._survey(images)], self.table.index)
 
-        def fingerprint(name: str) -> str:
+    def statistics(self, images: list[str]) -> pd.DataFrame:
+        """Return these images' size, contrast and edge density."""
+        return pd.DataFrame([each for _, each in self._survey(images)], images, STATISTICS)
+
+    def _survey(self, images: list[str]) -> list[_Survey]:
+        def survey(name: str) -> _Survey:
             try:
                 key = (hashlib.sha256(self.path(name).read_bytes()).digest(), self.background)
             except OSError:
                 self.load(name)  # which says what is wrong
                 raise
-            if key not in _FINGERPRINTS:
+            if key not in _SURVEYS:
                 image = self.load(name)
                 digest = hashlib.sha256(str(image.size).encode())
                 digest.update(image.tobytes())
-                _FINGERPRINTS[key] = digest.hexdigest()
-            return _FINGERPRINTS[key]
+                _SURVEYS[key] = digest.hexdigest(), measure(image)
+            return _SURVEYS[key]
 
         with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
-            return pd.Series(list(pool.map(fingerprint, self.table.index)), self.table.index)
+            return list(pool.map(survey, images))
 
 
 def _clean(table: pd.DataFrame, source: str) -> pd.DataFrame:

@@ -116,7 +116,7 @@ def test_training_images_suffice_only_when_they_outnumber_the_test_images(folder
     ("columns", "message"),
     [
         ({"label": "cat"}, "two labels, but the stimuli have 1"),
-        ({"label": list("abcd") * 5}, "have 4"),
+        ({"label": list("abcde") * 4}, "a has 4"),
         ({"label": ["cat"] * 17 + ["van"] * 3}, "van has 3"),
         ({"role": "training"}, "nothing to read out"),
     ],

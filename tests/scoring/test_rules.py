@@ -8,8 +8,9 @@ from humanrt.scoring import thresholds
 from humanrt.scoring.correlation import pearson
 from humanrt.scoring.crossing import crossing_points
 from humanrt.scoring.entropy import balanced_accuracy, log_entropy, log_odds
+from humanrt.scoring.labels import label_only
 from humanrt.scoring.people import People
-from humanrt.scoring.rules import apply_rules, label_only
+from humanrt.scoring.rules import apply_rules
 from humanrt.scoring.shortlist import shortlist
 from tests.helpers import random_logits, random_rts
 from tests.scoring import slow

@@ -1,0 +1,134 @@
+"""`plan`: from assumptions to the power of each design."""
+
+import os
+from collections.abc import Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..compare import compare, score
+from ..data import Data, load_study
+from ..errors import InputError, check_limit, check_whole_number
+from ..evidence import Evidence
+from ..progress import progress_bar
+from ..report import Result
+from ..scoring.people import FloatArray, mean_of_defined
+from ..scoring.power import Assumptions, simulate_tests
+from ..scoring.rules import allows_jackknife
+from ..study import Study
+from ..study.cells import MIN_PARTICIPANTS
+from .assumptions import from_ceiling, from_pilot, with_models
+from .forecast import Plan
+
+MOST_CELLS = 2_000_000_000  # simulated in all, which takes a few minutes
+_FEWEST_IMAGES = 20
+
+Sizes = int | Iterable[int]
+
+
+def plan(
+    pilot: Data | None = None,
+    models: Any = None,
+    *,
+    ceiling: float | None = None,
+    difference: float | None = None,
+    similarity: float | None = None,
+    rule: str = "threshold",
+    participants: Sizes = (5, 10, 20, 40),
+    images: Sizes = (50, 100, 200, 400, 800),
+    repetitions: Sizes = (1, 2, 4, 8),
+    power: float = 0.8,
+    simulations: int = 400,
+    random_state: int = 0,
+) -> Plan:
+    """Forecast how often each design would tell two models apart at p < 0.05, by simulation.
+
+    Parameters
+    ----------
+    pilot : a study, as for `compare`. Give this or `ceiling`.
+    models : two models, as for `compare` or `score`, to score on the pilot under `rule`.
+    ceiling : the lower noise ceiling to assume, for 20 participants who see each image once.
+    difference : between the models' r in that study, or in the pilot. By default what `models`
+        show, or else 0.05.
+    similarity : the correlation between the models' RTs. By default that of `models`, or else 0.5.
+    participants, images, repetitions : the numbers to try. Images are those that yield RTs.
+    power : the chance of finding the difference that counts as enough.
+    """
+    if (pilot is None) == (ceiling is None):
+        raise InputError(
+            "Give a pilot study (--pilot) or an assumed ceiling (--ceiling), not both."
+        )
+    if not 0 < power < 1:
+        raise InputError(f"power must be between 0 and 1, such as 0.8, not {power}.")
+    check_whole_number("simulations", simulations, 1)
+    check_whole_number("random_state", random_state, 0)
+    designs = {
+        "participants": _sizes("participants", participants, MIN_PARTICIPANTS),
+        "images": _sizes("images", images, _FEWEST_IMAGES),
+        "repetitions": _sizes("repetitions", repetitions, 1),
+    }
+    per_study = max(designs["participants"]) * sum(designs["images"]) * len(designs["repetitions"])
+    check_limit(per_study, MOST_CELLS // 400, "participants × images in one simulation")
+    check_limit(per_study * simulations, MOST_CELLS, "participants × images in all simulations")
+
+    if pilot is not None:
+        study = load_study(pilot)
+        basis = from_pilot(study)
+        scored = None if models is None else _score_two(models, study, rule, random_state)
+    elif models is not None:
+        raise InputError(
+            "Models need a pilot to be scored on. With a ceiling, give the difference."
+        )
+    else:
+        basis, scored = from_ceiling(ceiling or 0), None
+    basis = with_models(basis, scored, difference, similarity)
+    table = forecast(basis.world, designs, simulations, random_state)
+    return Plan(table, basis.world, basis.notes, power, simulations)
+
+
+def forecast(
+    world: Assumptions, designs: Mapping[str, list[int]], simulations: int, random_state: int
+) -> pd.DataFrame:
+    def simulate(number: int) -> FloatArray:
+        return simulate_tests(world, rng=np.random.default_rng([random_state, number]), **designs)
+
+    found = []
+    with (
+        progress_bar("Simulated studies", simulations) as advance,
+        ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool,
+    ):
+        for tests in pool.map(simulate, range(simulations)):
+            found.append(tests.reshape(-1, 3))
+            advance(1)
+    differences, margins, p = np.moveaxis(np.array(found), -1, 0)
+    table = pd.MultiIndex.from_product(designs.values(), names=designs).to_frame(index=False)
+    return table.assign(
+        trials=table.prod(axis=1),
+        difference=mean_of_defined(differences),
+        margin=mean_of_defined(margins),
+        power=((p < 0.05) & (differences > 0)).mean(axis=0),
+    )
+
+
+def _sizes(name: str, given: Sizes, least: int) -> list[int]:
+    sizes = list(given) if isinstance(given, Iterable) else [given]
+    for size in sizes or [0]:
+        check_whole_number(name, size, least)
+    return sorted({int(size) for size in sizes})
+
+
+def _score_two(models: Any, study: Study, rule: str, random_state: int) -> Result:
+    if not allows_jackknife(rule):
+        raise InputError(f"The test that plan simulates is not valid for {rule}. Use another rule.")
+    given = isinstance(models, Mapping) and all(
+        isinstance(model, Evidence | pd.Series) for model in models.values()
+    )
+    if not given:
+        from ..networks.labels import label_models
+
+        models = label_models(models)
+    if len(models) != 2:
+        raise InputError(f"plan tells two models apart, but got {len(models)}.")
+    return (score if given else compare)(models, study, rule=rule, random_state=random_state)

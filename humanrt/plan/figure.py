@@ -1,0 +1,58 @@
+"""The power plot."""
+
+from math import ceil
+
+import seaborn as sns
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from ..errors import InputError, count, some
+from ..report.figures.look import GREY, line_style, style
+from .forecast import Plan
+
+
+def draw(plan: Plan, repetitions: int | None, ax: Axes | None) -> Axes:
+    tried = plan.designs["repetitions"].unique()
+    repetitions = tried[0] if repetitions is None else repetitions
+    if repetitions not in tried:
+        raise InputError(f"This plan has {some(tried, 20)} repetitions, not {repetitions}.")
+    designs = plan.designs[plan.designs["repetitions"] == repetitions]
+    with style():
+        if ax is None:
+            from matplotlib import pyplot
+
+            ax = pyplot.subplots(figsize=(5, 3.4), layout="constrained")[1]
+        ax.axhline(plan.power, color=GREY, linewidth=0.8, linestyle="--")
+        for index, (participants, rows) in enumerate(designs.groupby("participants")):
+            ax.plot(rows["images"], rows["power"], label=str(participants), **line_style(index))
+        ax.set(xscale="log", xlabel="Images", ylabel="Power, in simulation", ylim=(0, 1.03))
+        images = designs["images"].unique()
+        ax.set_xticks(images, [f"{n:,}" for n in images])
+        ax.minorticks_off()
+        ax.yaxis.set_major_formatter(PercentFormatter(1))
+        ax.set_title(count(repetitions, "repetition"), loc="left")
+        ax.legend(
+            title="Participants",
+            frameon=False,
+            reverse=True,
+            loc="upper left",
+            bbox_to_anchor=(1, 1),
+        )
+        sns.despine(ax=ax)
+    return ax
+
+
+def panels(plan: Plan) -> Figure:
+    tried = plan.designs["repetitions"].unique()
+    columns = min(len(tried), 4)
+    rows = ceil(len(tried) / columns)
+    with style():
+        figure = Figure((1.6 + 2.4 * columns, 3 * rows), layout="constrained")
+        for index, repetitions in enumerate(tried):
+            ax = draw(plan, repetitions, figure.add_subplot(rows, columns, index + 1))
+            if index != columns - 1:
+                ax.legend().remove()
+            if index % columns:
+                ax.set_ylabel("")
+    return figure

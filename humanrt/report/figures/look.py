@@ -1,0 +1,47 @@
+"""What every figure shares."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import matplotlib as mpl
+import seaborn as sns
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.transforms import ScaledTranslation
+
+BLUE, GREY, BAND, INK = "#0173b2", "#8c8c8c", "#e3e3e3", "#262626"
+ORANGE, GREEN = "#d55e00", "#029e73"
+
+
+@contextmanager
+def style() -> Iterator[None]:
+    # A "$" in a model's or a label's name is text, and PDF text stays editable.
+    ours: Any = {"text.parse_math": False, "pdf.fonttype": 42, "font.sans-serif": ["DejaVu Sans"]}
+    with (
+        sns.axes_style("ticks"),
+        sns.plotting_context("paper", font_scale=1.05),
+        mpl.rc_context(ours),
+    ):
+        yield
+
+
+def line_style(index: int) -> dict[str, Any]:
+    """Colour repeats every five models, so marker and line tell those apart."""
+    return {
+        "color": sns.color_palette("colorblind", 5)[index % 5],
+        "marker": "os^Dv"[index // 5 % 5],
+        "linestyle": ("-", "--", ":", "-.")[index // 5 % 4],
+    }
+
+
+def key_below(ax: Axes, handles: list[Artist], columns: int) -> None:
+    below = ScaledTranslation(0, -0.45, ax.figure.dpi_scale_trans)
+    ax.legend(
+        handles=handles,
+        loc="upper center",
+        bbox_to_anchor=(0.5, 0),
+        bbox_transform=ax.transAxes + below,
+        ncols=columns,
+        frameon=False,
+    )

@@ -1,0 +1,130 @@
+"""Regression of RTs on features of the images, by double leave-one-out.
+
+No one regression is picked. Each fold averages the standardised predictions of several, weighted
+by their marginal likelihood on its training data, much as the default rule averages thresholds.
+"""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from ..errors import check_limit
+from .correlation import NO_SPREAD
+from .entropy import log_entropy, log_odds
+from .people import FloatArray, IntArray, People
+
+PENALTIES = np.array([0.03, 0.1, 0.3, 1, 3, 10, 30])
+MOST_COMPONENTS = 32
+MOST_IMAGES = 50_000
+
+# The penalty of the fit in which every feature counts the same, and weaker evidence means slower.
+_EQUAL_WEIGHTS_PENALTY = 10.0
+_EQUAL_WEIGHTS_PRIOR_ODDS = 20.0  # at even odds, the tests rejected 10% of true nulls
+
+# Standardised predictions and log weights, each of shape (n_regressions, n_images).
+Candidates = tuple[FloatArray, FloatArray]
+
+
+def learned(
+    logits: FloatArray, pooled: FloatArray | None, targets: IntArray | None, people: People
+) -> FloatArray:
+    """Predict RTs, of shape (n_participants, n_images), from a network's evidence at every step.
+
+    Each feature grows as the evidence weakens. Without labels, log entropy stands in for log odds.
+    """
+    check_limit(people.rt.shape[1], MOST_IMAGES, "images for the rule learned")
+
+    def weakness(outputs: FloatArray) -> FloatArray:
+        return log_entropy(outputs) if targets is None else -log_odds(outputs, targets)
+
+    steps = np.hstack([weakness(logits).mean(axis=0), np.exp(log_entropy(logits)).mean(axis=0)])
+    if pooled is None:
+        return regress([steps], people, directed=True)
+    steadier = np.hstack(list(weakness(pooled)))
+    return regress([steps, steadier, np.hstack([steps, steadier])], people, directed=True)
+
+
+def regress(feature_sets: Sequence[FloatArray], people: People, *, directed: bool) -> FloatArray:
+    """Predict each participant's RT for each image from other people's RTs for other items.
+
+    With X a set's p features, standardised, a ridge has the prior β ~ N(0, σ² / (λ p)), and weight
+
+        (1 - y·Xβ / y·y)^(-(n - 1)/2) |I + XᵀX / (λ p)|^(-1/2),   on the n training images.
+
+    Parameters
+    ----------
+    feature_sets : arrays of shape (n_images, n_features)
+    directed : whether larger features should mean slower responses. If so, most of the prior goes
+        to their plain mean. Where there is nothing to learn, the folds then agree on that, instead
+        of each fitting its own noise, which the jackknife could not see.
+
+    Returns
+    -------
+    array of shape (n_participants, n_images), in standard deviations.
+    """
+    standard = [x for x in map(_standardise, feature_sets) if x.size]
+    families = [(_components(x), PENALTIES, False) for x in standard]
+    if directed:
+        means = (_standardise(x.mean(axis=1, keepdims=True)) for x in standard)
+        families += [(x, np.array([_EQUAL_WEIGHTS_PENALTY]), True) for x in means if x.size]
+    predicted = np.zeros(people.rt.shape)
+    by_family = [_ridges(x, penalties, rising, people) for x, penalties, rising in families]
+    for s, candidates in enumerate(zip(*by_family, strict=True)):
+        each, log_weight = map(np.vstack, zip(*candidates, strict=True))
+        weight = np.exp(log_weight - log_weight.max(axis=0))
+        predicted[s] = (weight * each).sum(axis=0) / weight.sum(axis=0)
+    return predicted
+
+
+def _standardise(features: FloatArray) -> FloatArray:
+    spread = features.std(axis=0)
+    varies = spread > 1e-9 * np.abs(features).max(axis=0)
+    return (features - features.mean(axis=0))[:, varies] / spread[varies]
+
+
+def _components(x: FloatArray) -> FloatArray:
+    """Rotate, which changes no ridge, and keep the leading components, which bounds the work."""
+    u, s, _ = np.linalg.svd(x / np.sqrt(x.shape[1]), full_matrices=False)
+    return (u * s)[:, :MOST_COMPONENTS]
+
+
+def _ridges(
+    x: FloatArray, penalties: FloatArray, rising: bool, people: People
+) -> Iterator[Candidates]:
+    """Yield each held-out participant's candidates. If `rising`, one feature has a slope over 0."""
+
+    def fold_sum(values: FloatArray) -> FloatArray:
+        return np.moveaxis(people.per_item(people.sum_without_item(values)), -1, 0)
+
+    known = None
+    for target in people.others:
+        # All but y depends only on which images the others saw, which rarely changes.
+        if known is None or not np.array_equal(known, ~np.isnan(target)):
+            known = ~np.isnan(target)
+            seen = x.T * known
+            n = np.maximum(fold_sum(1.0 * known), 1)[:, None]
+            sx = fold_sum(seen)
+            scatter = fold_sum(seen[:, None] * seen) - sx[:, None] * (sx / n)[..., None]
+            variances, axes = np.linalg.eigh(scatter)
+            variances = np.maximum(variances, 0)[:, None]
+            shrinkage = 1 / (variances + penalties[:, None])
+            prior = -np.log1p(variances / penalties[:, None]).sum(axis=2) / 2 - np.log(
+                len(penalties)
+            )
+            rotated = np.einsum("ij,ijk->ik", x, axes[people.items])
+            covariance = axes.mT @ (x.T @ x / len(x)) @ axes
+        y = np.where(known, target, 0.0)
+        sy = fold_sum(y)[:, None]
+        spread = fold_sum(y * y)[:, None] - sy * sy / n
+        varies = spread > NO_SPREAD * (y @ y)
+        xy = (varies * (fold_sum(x.T * y) - sx * sy / n))[:, None]
+        xy = (np.maximum(xy, 0) if rising else xy) @ axes
+        beta = xy * shrinkage
+        explained = np.minimum((beta * xy).sum(axis=2) / np.where(varies, spread, 1), 1 - 1e-9)
+        log_weight = prior - (n - 1) / 2 * np.log1p(-explained)
+        if rising:
+            yield x.T, log_weight[people.items].T + np.log(_EQUAL_WEIGHTS_PRIOR_ODDS)
+            continue
+        sd = np.sqrt(np.maximum((beta @ covariance * beta).sum(axis=2), 0))
+        unit = beta / np.where(sd > 0, sd, 1)[..., None]
+        yield np.einsum("ik,ijk->ji", rotated, unit[people.items]), log_weight[people.items].T
