@@ -1,10 +1,12 @@
 import os
+import shutil
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import matplotlib as mpl
+import pandas as pd
 import pytest
 from hypothesis import settings
 
@@ -40,6 +42,17 @@ def mirror(shared, monkeypatch):
 @pytest.fixture
 def folder(tmp_path):
     return write_study(tmp_path / "study")
+
+
+@pytest.fixture
+def edges(shared, tmp_path):
+    """A real 16-choice study, as its lab saved it, and a list of its images."""
+    folder = shutil.copytree(shared / "edges", tmp_path / "edges", copy_function=shutil.copyfile)
+    folder.chmod(0o755)
+    images = pd.Series([path.name for path in (folder / "images").iterdir()])
+    table = pd.DataFrame({"image": images, "label": images.str.extract("([a-z]+)")[0]})
+    table.to_csv(folder / "stimuli.csv", index=False)
+    return folder
 
 
 class Server(SimpleHTTPRequestHandler):

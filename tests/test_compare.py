@@ -132,3 +132,30 @@ def test_simulation_is_reproducible_and_uses_other_readout_seeds(folder):
     study = humanrt.simulate(model, folder)
     pd.testing.assert_frame_equal(humanrt.simulate(model, folder).trials, study.trials)
     assert not humanrt.simulate(humanrt.read_out(model, folder)).trials.equals(study.trials)
+
+
+def test_sixteen_choices_run_end_to_end_and_the_report_exposes_mere_category(edges, tmp_path):
+    (edges / "study.toml").write_text("image_pattern = '[^_]+$'\nbackground = 'white'")
+    result = compare("resnet18", edges, rule="learned", seeds=2)
+    assert result.evidence["resnet18"].logits.shape == (2, 160, 8, 16)
+    assert result.scores.loc["resnet18", "accuracy"] > 4 / 16
+    assert result.rules.notna().all(axis=None)
+    assert result.study["ceiling_beyond_label"] == pytest.approx(0.05, abs=0.01)
+    assert result.controls.loc["label only", "r"] > result.ceiling.lower > 0.25
+    assert "softmax readouts" in result.methods
+    html = result.save(tmp_path / "out").read_text()
+    assert "Most of the agreement on reaction times is mere category" in html
+    assert html.count("data:image/png") == 7
+
+
+def test_a_recurrent_network_is_read_out_on_three_labels(folder):
+    table = pd.read_csv(folder / "stimuli.csv")
+    table.assign(label=["cat", "van", "cat", "bus"] * 5).to_csv(folder / "stimuli.csv", index=False)
+    result = compare(network(SmallRecurrent(1)), folder, seeds=2)
+    (evidence,) = result.evidence.values()
+    assert evidence.logits.shape == (2, 20, 4, 3)
+    assert (
+        (evidence.logits[:, :, -1].argmax(axis=-1) == 1) == (evidence.targets == 1)
+    ).mean() > 0.9
+    assert "softmax(α y(t − 1) + w·p(t) + b), with y(0) = 1/3" in result.methods
+    assert "mere category" not in repr(result)

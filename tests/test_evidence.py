@@ -10,7 +10,13 @@ LOGITS, IMAGES = np.arange(12.0).reshape(2, 3, 2), ["007", "é.png", "c"]
 
 def test_evidence_comes_back_whole(tmp_path):
     made = Evidence(
-        LOGITS, IMAGES, labels=["b", "a", "b"], classes=["b", "a"], stop=[1, 2, 3], info={"k": [1]}
+        LOGITS,
+        IMAGES,
+        labels=["b", "a", "b"],
+        classes=["b", "a"],
+        stop=[1, 2, 3],
+        pooled=-LOGITS,
+        info={"k": [1]},
     )
     made.save(tmp_path / "evidence")
     np.testing.assert_equal(vars(Evidence.load(tmp_path / "evidence")), vars(made))
@@ -43,6 +49,7 @@ def test_labels_may_be_names_or_indices(labels, classes):
         ({"labels": ["a", "b"]}, "each of the 3 images"),
         ({"labels": ["a", "b", "c"], "classes": ["a", "b"]}, r"holds \['c'\]"),
         ({"stop": [1, 2]}, "stop must have shape"),
+        ({"pooled": LOGITS[:, :2]}, "pooled must match"),
     ],
 )
 def test_bad_evidence_is_refused(change, message):

@@ -171,8 +171,10 @@ def _write_csv(table: pd.DataFrame, path: Path, simulated: bool) -> None:
 
 def _pack(table: pd.DataFrame) -> dict[str, Any]:
     index = {"name": table.index.name, "data": table.index.tolist()} if table.index.name else None
-    return {"index": index, "columns": {name: table[name].tolist() for name in table}}
+    packed = {"index": index, "columns": {name: table[name].tolist() for name in table}}
+    return packed | {"types": {} if len(table) else table.dtypes.astype(str).to_dict()}
 
 
 def _unpack(packed: dict[str, Any]) -> pd.DataFrame:
-    return pd.DataFrame(packed["columns"], packed["index"] and pd.Index(**packed["index"]))
+    table = pd.DataFrame(packed["columns"], packed["index"] and pd.Index(**packed["index"]))
+    return table.astype(packed.get("types", {}))

@@ -97,3 +97,14 @@ def test_cache_lists_read_outs_and_clears_only_those(run, folder):
     (other := cache_folder() / "evidence" / "01-mine.npz").touch()
     assert "Deleted 1 read-out " in run("cache", "--clear")[1].out
     assert list(other.parent.iterdir()) == [other]
+
+
+def test_plan_prints_and_draws_from_a_ceiling_or_from_a_pilot_with_models(run, folder, tmp_path):
+    small = ("--participants", "6, 12", "--images", "50", "--simulations", 5)
+    status, output = run("plan", "--ceiling", 0.4, *small)
+    assert status == 0
+    assert "in 5 simulated studies" in output.out
+    assert (tmp_path / "humanrt-plan.png").read_bytes().startswith(b"\x89PNG")
+    models = ("test_resnet.random", "test_resnet.random~brief")
+    assert "In the pilot, test_resnet" in run("plan", *models, "--pilot", folder, *small)[1].out
+    assert "whole numbers" in run("plan", "--ceiling", 0.4, "--images", "1,000")[0]

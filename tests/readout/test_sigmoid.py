@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 import torch
-from torch.nn.functional import binary_cross_entropy_with_logits
+from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
 from humanrt.readout.sigmoid import fit_feedforward, fit_recurrent, glorot
 
@@ -63,3 +63,39 @@ def test_starting_weights_are_glorot_uniform_and_differ_by_seed_and_layer():
         len(np.unique([weights, glorot(512, 10, 0, 1), glorot(512, 10, 1, 0)])) == 3 * weights.size
     )
     np.testing.assert_array_equal(glorot(512, 3, 0, 0), weights[:3])
+
+
+def softmax_loop(scores, start, targets):
+    x, y = torch.tensor(scores), torch.tensor(targets[TRAINING])
+    w = torch.tensor(start, requires_grad=True)
+    b = torch.zeros(len(start), dtype=x.dtype, requires_grad=True)
+    alpha = torch.zeros((), dtype=x.dtype, requires_grad=len(x) > 1)
+
+    def forward(x):
+        output, logits = 1 / len(start), []
+        for step in x:
+            logits.append(alpha * output + step @ w.T + b)
+            output = logits[-1].softmax(dim=1)
+        return torch.stack(logits, dim=1)
+
+    optimiser = torch.optim.Adam([w, b, alpha], lr=0.001)
+    for _ in range(1000):
+        optimiser.zero_grad()
+        logits = forward(x[:, TRAINING])
+        cross_entropy(
+            logits.mT, y[:, None].expand(-1, len(x)), 1 / y.bincount().double()
+        ).backward()
+        optimiser.step()
+    return forward(x).detach().numpy()
+
+
+@pytest.mark.parametrize("steps", [1, 3])
+def test_batched_softmax_readouts_match_a_plain_autograd_loop(steps):
+    targets = np.minimum(np.arange(40) % 6, 3)
+    scores = np.random.default_rng(0).normal(size=(steps, 40, 6)) + 2 * np.eye(6)[targets]
+    start = glorot(6, 2, 0, 0, n_classes=4)
+    if steps == 1:
+        fast = fit_feedforward(scores, targets, TRAINING, [start], CPU)
+    else:
+        fast = fit_recurrent(scores, targets, TRAINING, start, CPU)
+    np.testing.assert_allclose(fast[1], softmax_loop(scores, start[1], targets), atol=1e-3)

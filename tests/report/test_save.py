@@ -46,6 +46,7 @@ def test_a_result_comes_back_whole_even_after_a_spreadsheet_rewrote_a_table(save
     (folder / "scores.csv").write_bytes(original)
     for name, table in result.tables.items():
         pd.testing.assert_frame_equal(loaded.tables[name], table, check_exact=True)
+    assert loaded.error_ceiling == result.error_ceiling
     assert (repr(loaded), loaded.methods, loaded.ceiling) == (
         repr(result),
         result.methods,
@@ -55,23 +56,32 @@ def test_a_result_comes_back_whole_even_after_a_spreadsheet_rewrote_a_table(save
         np.testing.assert_equal(vars(loaded.evidence[name]), vars(evidence))
 
 
-def test_a_result_saved_in_format_1_still_opens():
+def test_a_result_saved_in_format_1_still_opens_and_saves(tmp_path):
     result = load_result(Path(__file__).with_name("format_1"))
     assert result.simulated
-    assert len(result.tables) == 11
+    assert sum(len(table.columns) > 0 for table in result.tables.values()) == 11
     assert result.ceiling.lower == pytest.approx(result.consistency["lower"].mean())
     assert result.evidence["cnn"].logits.shape == (2, 20, 2)
     assert "4 simulated participants to 20 images" in result.methods
+    assert repr(load_result(result.save(tmp_path).parent)) == repr(result)
     trials = result.predictions.query("model == 'cnn'").assign(correct=True)
     again = score({"cnn": result.evidence["cnn"]}, humanrt.Study(trials))
     assert again.scores.loc["cnn", "r"] == pytest.approx(result.scores.loc["cnn", "r"])
 
 
+def test_a_result_saved_in_format_2_still_opens():
+    result = load_result(Path(__file__).with_name("format_2"))
+    assert all(len(table) for name, table in result.tables.items() if name != "thresholds")
+    assert result.error_ceiling.lower < result.error_ceiling.upper
+    assert result.evidence["cnn"].pooled.shape == (2, 20, 2)
+    assert "4 simulated participants to 20 images" in result.methods
+
+
 def test_the_manifest_is_strict_json_with_a_version(saved):
     result, folder = saved
     manifest = json.loads((folder / "result.json").read_text(), parse_constant=pytest.fail)
-    assert (manifest["format"], manifest["ceiling"]) == (1, result.ceiling._asdict())
-    assert len([name for name in manifest["files"] if name.endswith((".png", ".pdf"))]) == 8
+    assert (manifest["format"], manifest["ceiling"]) == (2, result.ceiling._asdict())
+    assert len([name for name in manifest["files"] if name.endswith((".png", ".pdf"))]) == 14
 
 
 def test_names_stay_text_in_spreadsheets_paths_and_pages(saved):
@@ -89,7 +99,7 @@ def test_names_stay_text_in_spreadsheets_paths_and_pages(saved):
 def test_the_report_needs_no_other_file(saved):
     html = (saved[1] / "report.html").read_text()
     assert set(re.findall(r'(?:src|href)="(.{5})', html)) == {"data:"}
-    assert html.count("data:image/png") == 4
+    assert html.count("data:image/png") == 7
 
 
 def test_every_table_figure_and_page_of_simulated_people_says_so(saved):
@@ -97,7 +107,7 @@ def test_every_table_figure_and_page_of_simulated_people_says_so(saved):
     for path in folder.glob("*.csv"):
         assert path.read_text().splitlines()[0].endswith(",simulated"), path
     for table in result.tables.values():
-        assert "simulated" in table.head().to_string()
+        assert table.empty or "simulated" in table.head().to_string()
     with figures.style():
         for _, figure in figures.all_figures(result):
             assert "Simulated" in figure.get_suptitle() + figure.axes[0].get_title("left")
@@ -111,7 +121,7 @@ def test_nothing_says_simulated_of_other_data(plain):
     assert "simulated" not in (repr(plain) + page.render_summary(plain) + plain.methods).lower()
 
 
-@pytest.mark.parametrize("plot", ["plot", "plot_images", "plot_predictions", "plot_readouts"])
+@pytest.mark.parametrize("plot", [name for name in dir(humanrt.Result) if name.startswith("plot")])
 def test_plots_draw_on_the_axes_given_and_change_no_style(saved, plot):
     before, ax = dict(pyplot.rcParams), Figure().subplots()
     assert getattr(saved[0], plot)(ax=ax) is ax

@@ -15,6 +15,7 @@ import humanrt
 from humanrt import InputError
 from humanrt.runner.disk import RowFile, only_run_in
 from humanrt.runner.materials import gather
+from humanrt.runner.protocol import Protocol
 from tests.runner.fakes import FakeScreen, write_patches
 
 RUN = import_module("humanrt.runner.run")
@@ -351,3 +352,20 @@ def test_a_run_stored_in_format_1_opens_and_resumes(lab):
     lab.run("simulated", stimuli=None)
     assert (len(before), len(lab.trials())) == (5, 12)
     pd.testing.assert_frame_equal(lab.trials()[:5], before)
+
+
+@pytest.mark.parametrize(
+    ("labels", "keys", "sides"),
+    [
+        (["cat", "dog", "van"], "123", 3),
+        (list("0123456789"), "0123456789", 1),
+        ([f"kind {n:02}" for n in range(16)], "12345678qwertyui", 16),
+    ],
+)
+def test_many_labels_get_keys_and_practice_and_digits_keep_their_own(labels, keys, sides):
+    protocol = Protocol().for_labels(labels)
+    assert "".join(protocol.keys) == keys
+    assert len(protocol.key_sides()) == sides
+    assert protocol.practice >= len(labels)
+    with pytest.raises(InputError, match="names none"):
+        Protocol().for_labels([f"kind {n}" for n in range(30)])

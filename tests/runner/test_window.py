@@ -217,6 +217,24 @@ def test_participants_see_the_pixels_that_networks_get(booth, command, tmp_path)
     assert (study.trials["correct"] == (responded == (study.trials["label"] == "go"))).all()
 
 
+def test_a_twelve_choice_task_records_each_key_as_its_label(booth, command, tmp_path):
+    keys = dict(zip("123456qwerty", (f"kind {n:02}" for n in range(12)), strict=True))
+    colours = {(20 * n, 0, 250 - 20 * n): key for n, key in enumerate(keys)}
+    for colour, key in colours.items():
+        (folder := tmp_path / "patches" / keys[key]).mkdir(parents=True)
+        Image.new("RGB", (9, 9), colour).save(folder / "patch.png")
+    booth.start(*command(duration=0.15, interval=0.45))
+    booth.read_page(list(keys))
+    for _ in keys:
+        booth.wait(lambda: booth.spot() in colours, 0.002)
+        booth.tap(colours[booth.spot()])
+        booth.wait(lambda: booth.spot() not in colours, 0.002)
+    assert booth.leave()[0] == 0
+    trials = humanrt.load_study(tmp_path / "study").trials
+    assert trials["correct"].tolist() == [True] * 12
+    assert sorted(trials["answer"]) == list(keys.values())
+
+
 def test_text_runs_in_its_own_direction_and_is_never_markup(display):
     from humanrt.runner.pages import Pages
 

@@ -1,7 +1,5 @@
 """What study.toml can say about a folder's trials, and how images are found."""
 
-import shutil
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -19,12 +17,8 @@ def rewrite(folder, change):
         change(trials.assign(shown=trials["image"].map(labels))).to_csv(path, index=False)
 
 
-def test_edges_loads_with_only_a_list_of_images_and_a_pattern(shared, tmp_path):
-    folder = shutil.copytree(shared / "edges", tmp_path / "edges", copy_function=shutil.copyfile)
-    folder.chmod(0o755)
-    images = pd.Series([path.name for path in (folder / "images").iterdir()])
-    table = pd.DataFrame({"image": images, "label": images.str.extract("([a-z]+)")[0]})
-    table.to_csv(folder / "stimuli.csv", index=False)
+def test_edges_loads_with_only_a_list_of_images_and_a_pattern(edges):
+    folder = edges
     with pytest.raises(InputError, match="image_pattern"):
         load_study(folder)
     (folder / "study.toml").write_text("image_pattern = '[^_]+$'")
