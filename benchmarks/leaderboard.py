@@ -40,8 +40,8 @@ Mean r, with 95% intervals over participants and images. The [method](method.md)
 
 {table}
 
-Only animals have RTs here, so the label-only control does not apply. A control under 0 explains
-nothing, and has no interval. `learned` was [designed on half of these images](learned.md).
+Only animals have RTs here, so the label-only control does not apply.
+`learned` was [designed on half of these images](learned.md).
 
 ## What the data cannot resolve
 
@@ -77,11 +77,12 @@ def table(default: humanrt.Result, learned: humanrt.Result) -> str:
 
 
 def resolved(result: humanrt.Result) -> str:
+    def listed(names: pd.Series) -> str:
+        everybody = len(names) == len(result.scores) - 1
+        return "every other network" if everybody else ", ".join(f"`{n}`" for n in sorted(names))
+
     beats = pd.DataFrame(differences(result), columns=["better", "worse"]).groupby("worse")
-    found = "".join(
-        f"\n  - `{worse}` is below {', '.join(f'`{name}`' for name in sorted(rows['better']))}."
-        for worse, rows in beats
-    )
+    found = "".join(f"\n  - `{worse}` is below {listed(rows['better'])}." for worse, rows in beats)
     below = (
         (result.scores["q_ceiling"] < 0.05) & (result.scores["r"] < result.ceiling.lower)
     ).sum()
@@ -97,9 +98,9 @@ def main() -> None:
     learned = humanrt.score(default.evidence, rule="learned")
     with style():
         figure = Figure((8, 10), layout="constrained")
-        axes = figure.subplots(2, sharex=True)
+        axes = figure.subplots(2)
         for result, ax in zip((default, learned), axes, strict=True):
-            result.plot(ax).tick_params(labelbottom=True)
+            result.plot(ax).set_xlim(-0.15, 0.55)
         figure.savefig(DOCS / "images" / "leaderboard.png", dpi=110)
     failed = ", ".join(f"`{name}`" for name in default.failures)
     page = PAGE.format(
