@@ -17,19 +17,32 @@ if TYPE_CHECKING:
     from .report import Result, load_result
     from .simulate import simulate
     from .study import Stimuli, Study, load_stimuli, read_trials
+    from .training import (
+        Evaluation,
+        LateralComponents,
+        Training,
+        evaluate,
+        lateral_components,
+        train,
+    )
 
 __version__ = version("humanrt")
 __all__ = [
     "Check",
+    "Evaluation",
     "Evidence",
     "InputError",
+    "LateralComponents",
     "Network",
     "Plan",
     "Result",
     "Stimuli",
     "Study",
+    "Training",
     "check",
     "compare",
+    "evaluate",
+    "lateral_components",
     "load_model",
     "load_result",
     "load_stimuli",
@@ -39,6 +52,7 @@ __all__ = [
     "read_trials",
     "score",
     "simulate",
+    "train",
 ]
 
 _HOMES = {
@@ -52,6 +66,14 @@ _HOMES = {
     "report": ("Result", "load_result"),
     "simulate": ("simulate",),
     "study": ("Stimuli", "Study", "load_stimuli", "read_trials"),
+    "training": (
+        "Evaluation",
+        "LateralComponents",
+        "Training",
+        "evaluate",
+        "lateral_components",
+        "train",
+    ),
 }
 
 

@@ -1,10 +1,13 @@
 """Public files: fetched once, checksummed, and taken from HUMANRT_MIRROR when that is set."""
 
+import gzip
 import logging
 import os
 import shutil
+import zlib
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 import pooch
@@ -20,7 +23,9 @@ def cache_folder() -> Path:
     return Path(os.environ.get("HUMANRT_CACHE") or pooch.os_cache("humanrt")).expanduser()
 
 
-def fetch(name: str, checksums: Mapping[str, str], otherwise: str) -> Path:
+def fetch(
+    name: str, checksums: Mapping[str, str], otherwise: str, *, gzipped: bool = False
+) -> Path:
     """Return a folder that holds every file as `<host>/<path>`, downloading those it lacks.
 
     Parameters
@@ -28,6 +33,7 @@ def fetch(name: str, checksums: Mapping[str, str], otherwise: str) -> Path:
     name : what the files are, for messages.
     checksums : `<host>/<path>` to SHA-256.
     otherwise : a sentence on what to do if they cannot be had.
+    gzipped : each is published with .gz added. It is unpacked before it is checked and kept.
     """
     root = cache_folder() / "downloads"
     missing = [
@@ -48,7 +54,13 @@ def fetch(name: str, checksums: Mapping[str, str], otherwise: str) -> Path:
     pooch.get_logger().setLevel(logging.WARNING)  # it would log a line per file
 
     def download(file: str) -> None:
-        _download(file, checksums[file], root / file, f"Could not get {name}.", otherwise)
+        _download(
+            file + ".gz" * gzipped,
+            checksums[file],
+            root / file,
+            f"Could not get {name}.",
+            otherwise,
+        )
 
     with progress_bar(f"Downloading {name}", len(missing)) as advance:
         download(missing[0])  # alone, so that a missing network shows after one attempt
@@ -67,8 +79,15 @@ def _download(file: str, checksum: str, target: Path, failure: str, otherwise: s
     else:
         source = f"{mirror.rstrip('/')}/{file}" if mirror else f"https://{file}"
         transfer = pooch.HTTPDownloader(timeout=_TIMEOUT_S, chunk_size=1 << 16)
+
+    def download(source: str, to: str, _: object) -> None:
+        transfer(source, to, None)
+        if file.endswith(f"{target.name}.gz"):
+            with suppress(gzip.BadGzipFile, EOFError, zlib.error):  # the checksum then fails
+                Path(to).write_bytes(gzip.decompress(Path(to).read_bytes()))
+
     try:
-        pooch.retrieve(source, checksum, target.name, target.parent, downloader=transfer)
+        pooch.retrieve(source, checksum, target.name, target.parent, downloader=download)
     except OSError as error:
         if mirror:
             advice = f"Check that HUMANRT_MIRROR ({mirror}) holds the file as <host>/<path>."

@@ -11,12 +11,14 @@ from ..errors import InputError
 from .cache import cache
 from .check import check
 from .compare import compare, demo
+from .evaluate import evaluate, lateral
 from .models import models
 from .plan import plan
 from .run import run
+from .train import train
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (demo, compare, models, run, check, plan, cache):
+for command in (demo, compare, models, run, check, plan, train, evaluate, lateral, cache):
     app.command()(command)
 
 

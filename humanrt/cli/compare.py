@@ -48,12 +48,12 @@ def compare(
     """Score networks against human reaction times."""
     import humanrt
 
-    from ..report.store import check_destination
+    from ..report.store import DESTINATION
     from ..sweep import connect
 
     selection = parse_where(where or [])
     if out is not None:
-        check_destination(out.expanduser(), overwrite)
+        DESTINATION.check(out.expanduser(), overwrite)
     study = humanrt.load_study(data).select(**selection) if selection else data
     with connect(scheduler) as executor:
         result = humanrt.compare(

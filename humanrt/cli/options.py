@@ -16,6 +16,9 @@ _FIGURE_FORMATS = (".png", ".pdf", ".svg")
 
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an earlier result in --out.")]
 Device = Annotated[str, typer.Option(help="auto, cpu, cuda, cuda:1 or mps.")]
+Images = Annotated[
+    str, typer.Option(help="mnist, fashion-mnist, or a folder of class folders or of idx files.")
+]
 RandomState = Annotated[int, typer.Option(min=0, help="Fixes everything that is drawn at random.")]
 Where = Annotated[
     list[str] | None,

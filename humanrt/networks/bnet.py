@@ -1,6 +1,6 @@
 """B, B-K, B-F, B-D, BL and B-U of Spoerer et al. 2020 (Table 3), from one definition."""
 
-from collections.abc import Iterator
+from collections.abc import Generator
 from dataclasses import dataclass
 from typing import cast
 
@@ -19,6 +19,7 @@ class Architecture:
     depth : convolutions per block.
     steps : sweeps through the network. After the first, each layer also gets lateral input.
     shared : whether all steps use the same convolutions and category readout.
+    batch_norm : without it, the bottom-up convolutions have biases.
     """
 
     widths: tuple[int, ...] = (96, 128, 192, 256, 512, 1024, 2048)
@@ -27,6 +28,7 @@ class Architecture:
     steps: int = 1
     shared: bool = True
     input_size: int = 128
+    batch_norm: bool = True
 
 
 ARCHITECTURES = {
@@ -47,19 +49,20 @@ class Layer(nn.Module):
     ) -> None:
         super().__init__()
 
-        def convolutions(channels: int, uses: int) -> nn.ModuleList:
+        def convolutions(channels: int, uses: int, bias: bool) -> nn.ModuleList:
             copies = min(uses, 1) if plan.shared else uses
             return nn.ModuleList(
-                nn.Conv2d(channels, width, kernel, padding=kernel // 2, bias=False)
+                nn.Conv2d(channels, width, kernel, padding=kernel // 2, bias=bias)
                 for _ in range(copies)
             )
 
         self.pool = pool
-        self.bottom_up = convolutions(inputs, plan.steps)
-        self.lateral = convolutions(width, plan.steps - 1)
+        self.bottom_up = convolutions(inputs, plan.steps, bias=not plan.batch_norm)
+        self.lateral = convolutions(width, plan.steps - 1, bias=False)
         # Keras's defaults. Its momentum of 0.99 is torch's 0.01.
         self.norms = nn.ModuleList(
-            nn.BatchNorm2d(width, eps=1e-3, momentum=0.01) for _ in range(plan.steps)
+            nn.BatchNorm2d(width, eps=1e-3, momentum=0.01) if plan.batch_norm else nn.Identity()
+            for _ in range(plan.steps)
         )
 
     def drive(self, below: Tensor, step: int) -> Tensor:
@@ -68,7 +71,8 @@ class Layer(nn.Module):
     def forward(self, drive: Tensor, before: Tensor | None, step: int) -> Tensor:
         if before is not None:
             drive = _at(self.lateral, step - 1)(before).add_(drive)
-        return functional.relu(self.norms[step](drive), inplace=True)
+        normal = self.norms[step](drive)
+        return functional.relu(normal, inplace=normal is not drive)  # the drive may be used again
 
 
 class BNet(nn.Module):
@@ -77,6 +81,7 @@ class BNet(nn.Module):
     def __init__(self, architecture: Architecture, n_classes: int = 1000) -> None:
         super().__init__()
         self.architecture = plan = architecture
+        self.classes: list[str] | None = None  # their names, if the weight file gave them
         layers, inputs = [], 3
         for block, (width, kernel) in enumerate(zip(plan.widths, plan.kernels, strict=True)):
             for repeat in range(plan.depth):
@@ -98,8 +103,11 @@ class BNet(nn.Module):
             "interpolation": "bilinear",
         }
 
-    def steps(self, x: Tensor) -> Iterator[Tensor]:
-        """Yield what the category readout sees at each step: the last layer, globally pooled."""
+    def steps(self, x: Tensor) -> Generator[Tensor, Tensor | None, None]:
+        """Yield what the category readout sees at each step: the last layer, globally pooled.
+
+        Sending the indices of some of the images drops the others from then on.
+        """
         layers = cast(list[Layer], list(self.layers))
         states: list[Tensor | None] = [None] * len(layers)
         for step in range(self.architecture.steps):
@@ -109,7 +117,13 @@ class BNet(nn.Module):
             below = states[0] = layers[0](from_image, states[0], step)
             for n, layer in enumerate(layers[1:], start=1):
                 below = states[n] = layer(layer.drive(below, step), states[n], step)
-            yield below.mean(dim=(2, 3))
+            if (kept := (yield below.mean(dim=(2, 3)))) is not None:
+                x, from_image = x[kept], from_image[kept]
+                states = [cast(Tensor, state)[kept] for state in states]
+
+    def read(self, pooled: Tensor, step: int) -> Tensor:
+        """Return the category logits, given what `steps` yielded at this step."""
+        return _at(self.readouts, step)(pooled)
 
     def forward(self, x: Tensor, cumulative: bool = False) -> Tensor:
         """Return category logits, of shape (n_images, n_steps, n_classes).
@@ -117,7 +131,7 @@ class BNet(nn.Module):
         The paper calls its cumulative readout an average. The authors' code sums the logits,
         which gives lower entropies, and so do we.
         """
-        logits = [_at(self.readouts, step)(pooled) for step, pooled in enumerate(self.steps(x))]
+        logits = [self.read(pooled, step) for step, pooled in enumerate(self.steps(x))]
         stacked = torch.stack(logits, dim=1)
         return stacked.cumsum(dim=1) if cumulative else stacked
 

@@ -6,6 +6,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import h5py
 import safetensors.torch
@@ -14,8 +15,9 @@ import torch
 from torch import Tensor, nn
 
 from ..downloads import fetch
-from ..errors import InputError
-from .bnet import ARCHITECTURES, BNet
+from ..errors import InputError, count
+from .bnet import ARCHITECTURES, Architecture, BNet
+from .described import read_description
 from .keras import load_keras
 from .names import Name, parse_name, short_name, weights_file
 from .network import Network
@@ -58,7 +60,7 @@ def load_model(
     if isinstance(name_or_module, str):
         name, parsed = short_name(name_or_module), parse_name(name_or_module, weights)
         views = check_views(parsed.views + asked)
-        with _seeded():
+        with seeded():
             module, origin = _build(parsed)
     elif isinstance(name_or_module, nn.Module):
         module, origin = name_or_module, "weights supplied by the user"
@@ -88,10 +90,10 @@ def load_disposable(name: str) -> Network:
 
 
 @contextmanager
-def _seeded() -> Iterator[None]:
+def seeded(seed: int = 0) -> Iterator[None]:
     """Make untrained weights the same every time, and leave the user's generator as it was."""
     with _GLOBAL_GENERATOR, torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(0)
+        torch.default_generator.manual_seed(seed)
         yield
 
 
@@ -99,6 +101,8 @@ def _build(name: Name) -> tuple[nn.Module, str]:
     """Return the module, and where its weights came from."""
     if name.untrained:
         return _untrained(name.network), "untrained, with seeded random weights"
+    if name.file is not None and (about := read_description(name.file)):
+        return _from_described(name.network, name.file, about)
     if name.file is not None:
         return _from_file(name.network, name.file), _from(name.file)
     if name.network == "bl":
@@ -134,6 +138,24 @@ def _from_file(network: str, file: Path) -> nn.Module:
     return _fill(_untrained(network, None if head is None else len(head)), state, file)
 
 
+def _from_described(network: str, file: Path, about: dict[str, Any]) -> tuple[nn.Module, str]:
+    if "progress" in about:
+        raise InputError(f"{file} is a checkpoint. The weights are in the file beside it.")
+    try:
+        if about["network"] != network:
+            raise InputError(f"{file} holds {about['network']}. Write {about['network']}@{file}.")
+        plan = about["architecture"]
+        plan |= {key: tuple(plan[key]) for key in ("widths", "kernels")}
+        with torch.device("meta"):  # no memory, until the file proves to be as large as it says
+            module = BNet(Architecture(**plan), len(about["classes"]))
+        module.classes = about["classes"]
+        trained = f"trained on {about['data']['name']} for {count(len(about['curves']), 'epoch')}"
+    except (KeyError, TypeError, AttributeError, RuntimeError) as error:
+        raise InputError(f"The description in {file} is damaged.") from error
+    state = {name: tensor.clone() for name, tensor in _read_state(file).items()}
+    return _fill(module, state, file, assign=True), f"{_from(file)}, {trained}"
+
+
 def _from(file: Path) -> str:
     return f"weights from the file {file.name}"
 
@@ -152,9 +174,11 @@ def _read_state(file: Path) -> dict[str, Tensor]:
         ) from error
 
 
-def _fill(module: nn.Module, state: dict[str, Tensor], file: Path) -> nn.Module:
+def _fill(
+    module: nn.Module, state: dict[str, Tensor], file: Path, assign: bool = False
+) -> nn.Module:
     try:
-        module.load_state_dict(state)
+        module.load_state_dict(state, assign=assign)
     except RuntimeError as error:
         detail = " ".join(str(error).split())[:300]
         raise InputError(f"{file} holds the weights of another network. {detail}") from error

@@ -6,14 +6,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from math import prod
-from typing import Any
 
 import torch
 from torch import Tensor
-from torch.utils.flop_counter import FlopCounterMode
 
 from ..errors import InputError
 from .dataflow import Dataflow
+from .flops import flop_counter
 from .network import Network
 from .placement import Tap, named_taps, spaced_taps
 from .replay import Run, Take, record
@@ -127,7 +126,7 @@ class Probe:
         images = images.to(self._device)
         if images.ndim == 4:
             images = images.contiguous(memory_format=self._layout)
-        with torch.no_grad(), _full_precision() if self._device.type == "cuda" else nullcontext():
+        with torch.no_grad(), full_precision() if self._device.type == "cuda" else nullcontext():
             self._run_taps(self._module, images, listener)
 
     def _run_chosen(self, images: Tensor, take: Take) -> None:
@@ -145,9 +144,7 @@ class Probe:
 
     def _trace(self, images: Tensor) -> list[Tap]:
         images, seen = images.to(self._device), []
-        attention = {torch.ops.aten._scaled_dot_product_flash_attention_for_cpu: _attention_flops}
-        counter = FlopCounterMode(display=False, custom_mapping=attention)
-        with counter, Dataflow(images) as flow:
+        with flop_counter() as counter, Dataflow(images) as flow:
 
             def note(name: str, kind: str, tensor: Tensor) -> None:
                 flops = counter.get_total_flops() / len(images)
@@ -206,15 +203,8 @@ def _around_channels(shape: torch.Size, axes: list[int]) -> tuple[int, int, int]
     return -1, shape[channels], prod(shape[axis] for axis in axes[axes.index(channels) + 1 :])
 
 
-def _attention_flops(
-    query: torch.Size, key: torch.Size, value: torch.Size, *_: Any, **__: Any
-) -> int:
-    """torch counts attention on a GPU but not on a CPU, which would move the readouts."""
-    return 2 * prod(query[:-1]) * key[-2] * (query[-1] + value[-1])
-
-
 @contextmanager
-def _full_precision() -> Iterator[None]:
+def full_precision() -> Iterator[None]:
     """cuDNN's default for convolutions keeps only 10 bits of each float32."""
     with (
         _CUDNN_FLAGS,

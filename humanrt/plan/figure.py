@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from ..errors import InputError, count, some
-from ..report.figures.look import GREY, line_style, style
+from ..report.figures.look import GREY, line_style, new_axes, style
 from .forecast import Plan
 
 
@@ -19,10 +19,7 @@ def draw(plan: Plan, repetitions: int | None, ax: Axes | None) -> Axes:
         raise InputError(f"This plan has {some(tried, 20)} repetitions, not {repetitions}.")
     designs = plan.designs[plan.designs["repetitions"] == repetitions]
     with style():
-        if ax is None:
-            from matplotlib import pyplot
-
-            ax = pyplot.subplots(figsize=(5, 3.4), layout="constrained")[1]
+        ax = ax or new_axes((5, 3.4))
         ax.axhline(plan.power, color=GREY, linewidth=0.8, linestyle="--")
         for index, (participants, rows) in enumerate(designs.groupby("participants")):
             ax.plot(rows["images"], rows["power"], label=str(participants), **line_style(index))

@@ -13,6 +13,7 @@ from pathlib import Path
 import filelock
 
 from ..errors import InputError
+from ..files import write_whole
 from ..study.tables import inert
 
 _SPARE_BYTES = 10_000_000
@@ -45,16 +46,6 @@ def check_space(study: Path, needed: int) -> None:
             f"The disk that holds {study} is full: it has {free / 1e6:,.1f} MB free, and this run "
             f"needs {(needed + _SPARE_BYTES) / 1e6:,.1f} MB. Free some, or choose another --out."
         )
-
-
-def write_whole(path: Path, content: bytes) -> None:
-    """Leave the old file or the new one, never half of either."""
-    draft = path.with_name(f".{path.name}.part")
-    with draft.open("wb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
 
 
 def csv_line(cells: Iterable[str]) -> bytes:

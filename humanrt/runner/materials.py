@@ -12,12 +12,13 @@ import pandas as pd
 import tomlkit
 
 from ..errors import InputError, some
+from ..files import write_whole
 from ..study import Stimuli, load_stimuli
 from ..study.sets import read_stimuli
 from ..study.settings import FORMAT, read_settings
 from ..text import read_text
 from ..toml import read_toml
-from .disk import csv_line, write_whole
+from .disk import csv_line
 from .protocol import Protocol
 
 MOST_TRIALS = 100_000

@@ -12,9 +12,10 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
+from ..files import write_whole
 from ..study.tables import undo_inert
 from ..study.trialfiles.conventions import RUN_FORMAT, RUNNER_COLUMN
-from .disk import csv_line, write_whole
+from .disk import csv_line
 
 # The last column is a constant, so that a row cut short by a power cut shows.
 COLUMNS = (

@@ -1,8 +1,13 @@
 """Trading speed for accuracy: where a network stops at each entropy threshold, and its answer."""
 
+from typing import TypeVar
+
 import numpy as np
+from numpy.typing import NDArray
 
 from .people import FloatArray, IntArray
+
+Value = TypeVar("Value", bound=np.generic)
 
 N_THRESHOLDS = 40
 
@@ -31,6 +36,6 @@ def stopping_step(log_entropy: FloatArray, threshold: float) -> IntArray:
     return crossed.argmax(axis=-1)
 
 
-def at_step(values: FloatArray, step: IntArray) -> FloatArray:
+def at_step(values: NDArray[Value], step: IntArray) -> NDArray[Value]:
     """Take from `values`, of shape (..., n_steps), each image's at its own step."""
     return np.take_along_axis(values, step[..., None], axis=-1)[..., 0]

@@ -1,7 +1,6 @@
 """Kriegeskorte et al. 2008: 92 of the 96 images that Spoerer et al. showed."""
 
 import io
-import tempfile
 from pathlib import Path
 
 import pandas as pd
@@ -9,6 +8,7 @@ from PIL import Image
 from scipy.io import loadmat
 
 from ..downloads import cache_folder, fetch
+from ..files import write_whole
 from .stimuli import Stimuli
 
 NAME = "kriegeskorte92"
@@ -38,6 +38,4 @@ def _keep(image: Image.Image, path: Path) -> None:
     png = io.BytesIO()
     image.save(png, "PNG", compress_level=1)
     if not path.is_file() or path.read_bytes() != png.getvalue():
-        with tempfile.TemporaryDirectory(dir=path.parent) as aside:  # another process may read it
-            Path(aside, path.name).write_bytes(png.getvalue())
-            Path(aside, path.name).replace(path)
+        write_whole(path, png.getvalue())  # another process may be reading it

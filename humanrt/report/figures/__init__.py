@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from ..result import Result
 from ..summary import MOST_PANELS, ranked, ranked_by_errors
 from . import curves, dots, rankings
-from .look import style
+from .look import new_axes, style
 
 __all__ = ["all_figures", "draw", "style"]
 
@@ -29,10 +29,7 @@ _DRAWINGS: dict[str, Callable[..., None]] = {
 def draw(name: str, result: Result, ax: Axes | None, **options: Any) -> Axes:
     """Draw one figure on `ax`, or else in a new pyplot figure."""
     with style():
-        if ax is None:
-            from matplotlib import pyplot
-
-            ax = pyplot.subplots(figsize=_size(name, result), layout="constrained")[1]
+        ax = ax or new_axes(_size(name, result))
         _draw(name, result, ax, **options)
         # Ticks are otherwise made when the figure is shown, outside this style.
         for label in (*ax.get_xticklabels(), *ax.get_yticklabels()):

@@ -26,6 +26,13 @@ def style() -> Iterator[None]:
         yield
 
 
+def new_axes(size: tuple[float, float]) -> Axes:
+    """Return the axes of a new pyplot figure, which a notebook or `pyplot.show` will show."""
+    from matplotlib import pyplot
+
+    return pyplot.subplots(figsize=size, layout="constrained")[1]
+
+
 def line_style(index: int) -> dict[str, Any]:
     """Colour repeats every five models, so marker and line tell those apart."""
     return {

@@ -1,0 +1,59 @@
+"""`humanrt evaluate` and `humanrt lateral`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from .options import Device, Images, Overwrite, check_figure, save_figure
+
+
+def evaluate(
+    models: Annotated[
+        list[str],
+        typer.Argument(metavar="MODEL...", help="Weight files from train, NAME@FILE, or names."),
+    ],
+    data: Images,
+    split: Annotated[
+        str | None,
+        typer.Option(help="test, validation, training or all.", show_default="test, or validation"),
+    ] = None,
+    threshold: Annotated[
+        list[float] | None,
+        typer.Option(help="Also run and time an early exit at this entropy. May be repeated."),
+    ] = None,
+    out: Annotated[Path | None, typer.Option(help="Save tables and figures here.")] = None,
+    device: Device = "auto",
+    overwrite: Overwrite = False,
+) -> None:
+    """Measure networks' accuracy and cost, by step and by entropy threshold."""
+    import humanrt
+
+    from ..training.evaluation.evaluation import DESTINATION
+
+    if out is not None:
+        DESTINATION.check(out.expanduser(), overwrite)
+    found = humanrt.evaluate(models, data, split=split, threshold=threshold or (), device=device)
+    try:
+        if out is not None:
+            found.save(out, overwrite=overwrite)
+    finally:
+        print(found, flush=True)
+    if out is not None:
+        print(f"\nTables and figures: {out}")
+
+
+def lateral(
+    model: Annotated[str, typer.Argument(help="A BL network: its weight file, or bl@FILE.")],
+    components: Annotated[int, typer.Option(min=1, help="How many to find.")] = 5,
+    figure: Annotated[Path, typer.Option(help="Where to draw: .png, .pdf or .svg.")] = Path(
+        "humanrt-lateral.png"
+    ),
+) -> None:
+    """Find the principal components of the lateral weights in BL's first layer."""
+    import humanrt
+
+    check_figure(figure)
+    found = humanrt.lateral_components(model, components)
+    print(found, found.pairs().round(3).to_string(index=False), sep="\n\n", flush=True)
+    save_figure(found.figure, figure)

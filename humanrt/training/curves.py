@@ -1,0 +1,74 @@
+"""What `train` returns, and its learning curves."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from ..errors import InputError, count
+from ..files import replacing, write_whole
+from .checkpoint import CURVES
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+@dataclass(repr=False, eq=False)
+class Training:
+    """A trained network.
+
+    Attributes
+    ----------
+    weights : the safetensors file.
+    curves : a row per epoch: the `learning_rate`, and `loss` and `accuracy` on the augmented
+        training images and, as `validation_loss` and `validation_accuracy`, on held-out ones.
+    """
+
+    network: str
+    weights: Path
+    curves: pd.DataFrame
+
+    @property
+    def model(self) -> str:
+        """The name that `compare`, `evaluate` and `load_model` take."""
+        return f"{self.network}@{self.weights}"
+
+    def __repr__(self) -> str:
+        accuracy = self.curves["validation_accuracy"].iloc[-1]
+        epochs = count(len(self.curves), "epoch")
+        return f"{self.model}: {epochs}, validation accuracy {accuracy:.2%}"
+
+    def plot(self, measure: str = "accuracy", ax: "Axes | None" = None) -> "Axes":
+        """Draw `accuracy` or `loss` by epoch."""
+        import seaborn as sns
+        from matplotlib.ticker import MaxNLocator
+
+        from ..report.figures.look import BLUE, GREY, new_axes, style
+
+        if measure not in ("accuracy", "loss"):
+            raise InputError(f"measure must be accuracy or loss, not {measure!r}.")
+        with style():
+            ax = ax or new_axes((4, 3))
+            epochs = self.curves["epoch"]
+            ax.plot(epochs, self.curves[measure], ".-", color=GREY, label="Training")
+            held_out = self.curves[f"validation_{measure}"]
+            ax.plot(epochs, held_out, ".-", color=BLUE, label="Validation")
+            ax.set(xlabel="Epoch", ylabel=measure.capitalize())
+            ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+            ax.legend(frameon=False)
+            sns.despine(ax=ax)
+        return ax
+
+    def save_curves(self) -> None:
+        from matplotlib.figure import Figure
+
+        from ..report.figures import style
+
+        table, picture = (self.weights.with_name(name) for name in CURVES)
+        write_whole(table, self.curves.to_csv(index=False).encode())
+        with style(), replacing(picture) as draft:
+            figure = Figure((7, 2.8), layout="constrained")
+            for measure, ax in zip(("loss", "accuracy"), figure.subplots(1, 2), strict=True):
+                self.plot(measure, ax)
+            figure.savefig(draft, format="png", dpi=130)

@@ -1,0 +1,22 @@
+"""What `evaluate` and `lateral_components` take as models: `compare`'s, or a bare weight file."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from ..networks import Network, load_model
+from ..networks.described import read_description
+from ..networks.labels import Model
+
+
+def named(model: Any) -> Any:
+    """Turn a file that describes itself into `NAME@FILE`, and leave anything else as it is."""
+    if not isinstance(model, str | os.PathLike):
+        return model
+    path = Path(model).expanduser()
+    about = read_description(path) if path.is_file() else None
+    return f"{about.get('network')}@{path}" if about else os.fspath(model)
+
+
+def as_network(model: Model) -> Network:
+    return model if isinstance(model, Network) else load_model(named(model))

@@ -1,0 +1,83 @@
+"""How to train. The defaults are those of Spoerer et al."""
+
+from dataclasses import replace
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from ..errors import InputError, closest, some
+from ..networks.bnet import ARCHITECTURES, Architecture
+from ..toml import Settings
+from .data import DataSet
+
+_Count = Annotated[int, Field(ge=1)]
+_Share = Annotated[float, Field(gt=0, le=1)]
+
+
+class Recipe(Settings):
+    """docs/training.md describes each setting. None means that the network or the data decides."""
+
+    width: Annotated[float, Field(gt=0, le=8)] = 1.0
+    blocks: Annotated[int, Field(ge=1, le=7)] | None = None
+    steps: Annotated[int, Field(ge=2, le=100)] | None = None
+    size: Annotated[int, Field(ge=4, le=1024)] | None = None
+    largest_kernel: _Count | None = None
+    batch_norm: bool = True
+
+    epochs: _Count = 90
+    batch: Annotated[int, Field(ge=2)] | None = None
+    learning_rate: Annotated[float, Field(gt=0)] = 0.005
+    decay: _Share = 1.0
+    epsilon: Annotated[float, Field(gt=0)] = 0.1
+    l2: Annotated[float, Field(ge=0)] = 1e-6
+
+    crop: _Share = 1 / 3
+    flip: bool | None = None
+    jitter: Annotated[float, Field(ge=0, lt=1)] = 0.1
+
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"
+    random_state: Annotated[int, Field(ge=0)] = 0
+
+    def for_network(self, name: str, data: DataSet) -> "Recipe":
+        """Spell out every default that depends on the network or on the data."""
+        full = ARCHITECTURES[name]
+        if self.steps and full.steps == 1:
+            raise InputError(f"{name} is feedforward, so it has no steps. Only bl and b-u do.")
+        if self.largest_kernel and self.largest_kernel % 2 == 0:
+            raise InputError(f"largest_kernel must be odd, not {self.largest_kernel}.")
+        size = self.size or min(data.side or full.input_size, full.input_size)
+        most_blocks = min(size.bit_length(), len(full.widths))
+        if (self.blocks or 0) > most_blocks:
+            raise InputError(
+                f"Each block halves the image, so {size} pixels allow {most_blocks} blocks, "
+                f"not {self.blocks}."
+            )
+        usual: dict[str, Any] = {
+            "size": size,
+            "blocks": most_blocks,
+            "steps": full.steps if full.steps > 1 else None,
+            "batch": 64 if name == "b-u" else 100,
+            "flip": data.mirrors,
+        }
+        return self.model_copy(update={k: v for k, v in usual.items() if getattr(self, k) is None})
+
+    def architecture(self, name: str) -> Architecture:
+        full = ARCHITECTURES[name]
+        return replace(
+            full,
+            widths=tuple(max(round(self.width * n), 1) for n in full.widths[: self.blocks]),
+            kernels=tuple(min(n, self.largest_kernel or n) for n in full.kernels[: self.blocks]),
+            steps=self.steps or full.steps,
+            input_size=self.size or full.input_size,
+            batch_norm=self.batch_norm,
+        )
+
+
+def check_network(name: str) -> str:
+    spelled = str(name).strip().lower().replace("_", "-")
+    if spelled not in ARCHITECTURES:
+        raise InputError(
+            f"humanrt trains {some(ARCHITECTURES, 20)}, not {name!r}."
+            + closest(spelled, ARCHITECTURES, 1)
+        )
+    return spelled

@@ -1,0 +1,65 @@
+"""The processes that `torchrun` started, or else this one alone."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, distributed, nn
+
+from ..readout import choose_device
+
+
+@dataclass(frozen=True)
+class Team:
+    """This process's number, how many there are, and its device."""
+
+    rank: int
+    size: int
+    device: torch.device
+
+    @property
+    def leads(self) -> bool:
+        """Whether this is the one process that writes."""
+        return self.rank == 0
+
+    @property
+    def mine(self) -> slice:
+        return slice(self.rank, None, self.size)
+
+    def total(self, values: Tensor) -> list[float]:
+        values = values.detach().to(self.device, torch.float32)
+        if self.size > 1:
+            distributed.all_reduce(values)
+        return values.tolist()
+
+    def adopt_leaders(self, tensors: list[Tensor]) -> None:
+        for tensor in tensors if self.size > 1 else ():
+            distributed.broadcast(tensor, 0)
+
+    def share(self, module: nn.Module) -> nn.Module:
+        """Return the module wrapped so that its gradients are averaged over the processes."""
+        if self.size == 1:
+            return module
+        if self.device.type == "cuda":  # each GPU may hold too few images for statistics of its own
+            module = nn.SyncBatchNorm.convert_sync_batchnorm(module)
+        return nn.parallel.DistributedDataParallel(module)
+
+
+@contextmanager
+def join_team(device: str) -> Iterator[Team]:
+    chosen = choose_device(device)
+    # Some clusters set WORLD_SIZE for every job, but only torchrun sets this too.
+    starts = "TORCHELASTIC_RUN_ID" in os.environ and not distributed.is_initialized()
+    if not starts and not (distributed.is_available() and distributed.is_initialized()):
+        yield Team(0, 1, chosen)
+        return
+    if chosen.type == "cuda":
+        chosen = torch.device("cuda", int(os.environ.get("LOCAL_RANK", chosen.index or 0)))
+        torch.cuda.set_device(chosen)
+    if starts:
+        distributed.init_process_group("nccl" if chosen.type == "cuda" else "gloo")
+    yield Team(distributed.get_rank(), distributed.get_world_size(), chosen)
+    if starts:  # after an error, this could wait for ever
+        distributed.destroy_process_group()

@@ -1,0 +1,95 @@
+"""`train`: from a name, data and settings to a weight file."""
+
+import os
+import sys
+from contextlib import ExitStack
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import torch
+
+from .. import __version__
+from ..errors import InputError
+from ..networks.bnet import BNet
+from ..networks.described import save_described
+from ..networks.load import seeded
+from .checkpoint import Checkpoint, only_writer_in
+from .curves import Training
+from .data import Data, load_data
+from .loop import Loop, make_optimiser
+from .recipe import Recipe, check_network
+from .team import join_team
+
+
+def train(
+    name: str,
+    data: Data,
+    out: str | os.PathLike[str] | None = None,
+    *,
+    device: str = "auto",
+    **settings: Any,
+) -> Training:
+    """Train a network of the B family, or resume the run in `out`.
+
+    Parameters
+    ----------
+    name : `b`, `b-k`, `b-f`, `b-d`, `bl` or `b-u`.
+    data : `"mnist"`, `"fashion-mnist"`, or a folder of class folders or of idx files.
+    out : the folder for the weights, the checkpoint and the curves. By default, `humanrt-NAME`.
+    settings : any of `width`, `blocks`, `steps`, `size`, `largest_kernel`, `batch_norm`, `epochs`,
+        `batch`, `learning_rate`, `decay`, `epsilon`, `l2`, `crop`, `flip`, `jitter`, `precision`
+        and `random_state`. The defaults are the paper's. See docs/training.md.
+    """
+    name, recipe = check_network(name), Recipe.parse(settings, "train")
+    folder = Path(out or f"humanrt-{name}").expanduser()
+    if folder.suffix == ".safetensors":
+        raise InputError(f"--out names a folder, which will hold {name}.safetensors, not a file.")
+    weights = folder / f"{name}.safetensors"
+    with ExitStack() as stack:
+        team = stack.enter_context(join_team(device))
+        images = load_data(data)
+        recipe = recipe.for_network(name, images)
+        with seeded(recipe.random_state):
+            module = BNet(recipe.architecture(name), len(images.classes))
+        module.to(team.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        about = {
+            "network": name,
+            "architecture": asdict(module.architecture),
+            "classes": images.classes,
+            "data": {
+                "name": images.name,
+                "images": len(images.splits["training"]),
+                "fingerprint": images.fingerprint,
+            },
+            "recipe": recipe.model_dump(),
+            "versions": {"humanrt": __version__, "torch": str(torch.__version__)},
+        }
+        if team.leads:
+            stack.enter_context(only_writer_in(folder, weights))
+        if team.device.type == "cuda":
+            stack.enter_context(torch.backends.cudnn.flags(enabled=True, deterministic=True))
+        optimiser = make_optimiser(module, recipe)
+        checkpoint = Checkpoint(folder, about, module, optimiser)
+        loop = Loop(module, optimiser, checkpoint, images, recipe, team)
+        progress = loop.progress
+
+        def publish() -> Training:
+            training = Training(name, weights, pd.DataFrame(progress.curves))
+            if team.leads:
+                save_described(weights, module.state_dict(), about | {"curves": progress.curves})
+                training.save_curves()
+            return training
+
+        if progress.step and team.leads:
+            print(f"Resuming after {progress.step:,} batches, from {folder}.", file=sys.stderr)
+        training = None
+        for _ in loop.epochs():
+            training = publish()
+            if team.leads and progress.epoch < recipe.epochs:
+                print(training, file=sys.stderr)
+        # A run that was killed just after its last checkpoint has yet to write its weights.
+        training = training or publish()
+        team.total(torch.zeros(1))  # no process goes on before the weights are there
+        return training
