@@ -8,6 +8,7 @@ import humanrt
 from humanrt.cli import main
 from humanrt.downloads import cache_folder
 from humanrt.networks.labels import label_models
+from tests.training.made_up import TINY, as_options, write_classes
 
 
 @pytest.fixture
@@ -108,3 +109,19 @@ def test_plan_prints_and_draws_from_a_ceiling_or_from_a_pilot_with_models(run, f
     models = ("test_resnet.random", "test_resnet.random~brief")
     assert "In the pilot, test_resnet" in run("plan", *models, "--pilot", folder, *small)[1].out
     assert "whole numbers" in run("plan", "--ceiling", 0.4, "--images", "1,000")[0]
+
+
+def test_train_then_evaluate_then_lateral(run, tmp_path):
+    data = write_classes(tmp_path / "shapes")
+    status, output = run(
+        "train", "BL", "--data", data, "--steps", 2, "--no-flip", *as_options(TINY)
+    )
+    assert status == 0
+    model = output.out.partition(": ")[0]
+    assert humanrt.load_model(model).module.architecture.steps == 2
+    status, output = run("evaluate", model, "--data", data, "--threshold", 0.5)
+    assert status == 0
+    assert "(validation)" in output.out
+    assert "Early exit" in output.out
+    assert "5 components explain" in run("lateral", model.partition("@")[2])[1].out
+    assert (tmp_path / "humanrt-lateral.png").read_bytes().startswith(b"\x89PNG")
