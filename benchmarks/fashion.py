@@ -6,11 +6,7 @@ The runs go in FOLDER, and resume if stopped. The figures go in docs/images.
 """
 
 import argparse
-import os
-import subprocess
-import sys
-from concurrent.futures import ThreadPoolExecutor
-from itertools import product
+from itertools import product, starmap
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +16,8 @@ from matplotlib.figure import Figure
 import humanrt
 from humanrt.report.figures import style
 from humanrt.training.data import load_data
+
+from .runs import train_side_by_side
 
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
 NETWORKS, SEEDS = ("b", "b-d", "bl", "b-u"), (0, 1, 2)
@@ -35,16 +33,12 @@ def weights(folder: Path, name: str, seed: int) -> str:
 
 
 def train_all(folder: Path) -> None:
-    """Small networks use a core each better than they share several."""
-
-    def train(name: str, seed: int) -> None:
+    def arguments(name: str, seed: int) -> list[str]:
         steps = ["--steps", "4"] if name in ("bl", "b-u") else []
-        command = [sys.executable, "-m", "humanrt", "train", name, *OPTIONS.split(), *steps]
-        command += ["--random-state", str(seed), "--out", str(folder / f"{name}-{seed}")]
-        subprocess.run(command, check=True, env=os.environ | {"OMP_NUM_THREADS": "1"})
+        out = str(folder / f"{name}-{seed}")
+        return [name, *OPTIONS.split(), *steps, "--random-state", str(seed), "--out", out]
 
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        list(pool.map(lambda job: train(*job), product(NETWORKS[::-1], SEEDS)))
+    train_side_by_side(starmap(arguments, product(NETWORKS[::-1], SEEDS)))
 
 
 def draw(found: list[humanrt.Evaluation]) -> None:

@@ -17,12 +17,16 @@ if TYPE_CHECKING:
     from .report import Result, load_result
     from .simulate import simulate
     from .study import Stimuli, Study, load_stimuli, read_trials
+    from .study.corruptions import corrupt
     from .training import (
         Evaluation,
         LateralComponents,
+        Robustness,
         Training,
+        corrupted_stimuli,
         evaluate,
         lateral_components,
+        plot_attention,
         train,
     )
 
@@ -36,11 +40,14 @@ __all__ = [
     "Network",
     "Plan",
     "Result",
+    "Robustness",
     "Stimuli",
     "Study",
     "Training",
     "check",
     "compare",
+    "corrupt",
+    "corrupted_stimuli",
     "evaluate",
     "lateral_components",
     "load_model",
@@ -48,6 +55,7 @@ __all__ = [
     "load_stimuli",
     "load_study",
     "plan",
+    "plot_attention",
     "read_out",
     "read_trials",
     "score",
@@ -66,12 +74,16 @@ _HOMES = {
     "report": ("Result", "load_result"),
     "simulate": ("simulate",),
     "study": ("Stimuli", "Study", "load_stimuli", "read_trials"),
+    "study.corruptions": ("corrupt",),
     "training": (
         "Evaluation",
         "LateralComponents",
+        "Robustness",
         "Training",
+        "corrupted_stimuli",
         "evaluate",
         "lateral_components",
+        "plot_attention",
         "train",
     ),
 }

@@ -10,7 +10,7 @@ from .errors import InputError, check_whole_number
 from .evidence import Evidence
 from .report import Result
 from .report.build import build_result
-from .scoring.rules import check_rule
+from .scoring.rules import LEARNED, OWN_RULE, RULES, check_rule
 from .study import Stimuli
 from .study.cells import mean_rts
 from .sweep import sweep
@@ -38,7 +38,8 @@ def compare(
         A model is a name, a wildcard such as `"convnext_*"`, an ensemble such as
         `"resnet18+resnet50"`, a `Network`, or a torch module.
     data : `"delorme2004"`, `"demo"` (simulated), a study folder or a `Study`.
-    rule : the headline RT rule: `threshold`, `threshold-paper`, `area`, `distance` or `learned`.
+    rule : the headline RT rule: `threshold`, `threshold-paper`, `area`, `distance`, `learned` or,
+        for a network with a stopping time of its own, `stop`.
     seeds : how many times to fit each readout.
     random_state : fixes the folds, the readouts' starting weights and the permutation test.
     device : `"auto"` (CUDA or Apple's MPS if there is one), or a torch device.
@@ -47,15 +48,20 @@ def compare(
 
     A model that fails is named in `result.failures`. If all do, that is an error.
     """
-    from .networks.labels import label_models
+    from .networks.labels import label_models, needs_readouts
     from .readout import Reader, choose_device
 
-    check_rule(rule)
+    check_rule(rule, (*RULES, LEARNED, OWN_RULE))
     labelled = label_models(models)
     study = load_study(data)
     mean_rts(study)  # too few people or images should show before the long work
     reader = Reader(
-        study.stimuli, seeds=seeds, random_state=random_state, device=device, cache=cache
+        study.stimuli,
+        seeds=seeds,
+        random_state=random_state,
+        device=device,
+        cache=cache,
+        needs_folds=any(map(needs_readouts, labelled.values())),
     )
     if executor is None:  # workers may have devices that this computer lacks
         choose_device(device)
@@ -73,14 +79,21 @@ def read_out(
     cache: bool = True,
 ) -> Evidence:
     """Return one model's `Evidence` for a study's test images. The arguments are `compare`'s."""
-    from .networks.labels import label_models
+    from .networks.labels import label_models, needs_readouts
     from .readout import Reader
 
     (label, model), *others = label_models([model]).items()
     if others:
         raise InputError(f"read_out takes one model, but that wildcard means {len(others) + 1}.")
     stimuli = data if isinstance(data, Stimuli) else load_study(data).stimuli
-    reader = Reader(stimuli, seeds=seeds, random_state=random_state, device=device, cache=cache)
+    reader = Reader(
+        stimuli,
+        seeds=seeds,
+        random_state=random_state,
+        device=device,
+        cache=cache,
+        needs_folds=needs_readouts(model),
+    )
     return reader(model, label)
 
 

@@ -11,6 +11,7 @@ from ..errors import InputError
 from .cache import cache
 from .check import check
 from .compare import compare, demo
+from .corrupt import corrupt
 from .evaluate import evaluate, lateral
 from .models import models
 from .plan import plan
@@ -18,7 +19,7 @@ from .run import run
 from .train import train
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (demo, compare, models, run, check, plan, train, evaluate, lateral, cache):
+for command in (demo, compare, models, run, check, plan, train, evaluate, lateral, corrupt, cache):
     app.command()(command)
 
 

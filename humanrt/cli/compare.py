@@ -27,7 +27,9 @@ def compare(
     ] = None,
     rule: Annotated[
         str,
-        typer.Option(help="The headline: threshold, threshold-paper, area, distance or learned."),
+        typer.Option(
+            help="The headline: threshold, threshold-paper, area, distance, learned or stop."
+        ),
     ] = "threshold",
     where: Where = None,
     seeds: Annotated[int, typer.Option(min=1, help="How many times to fit each readout.")] = 10,

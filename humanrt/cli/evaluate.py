@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from .options import Device, Images, Overwrite, check_figure, save_figure
+from .options import Device, Overwrite, RandomState, check_figure, save_figure
 
 
 def evaluate(
@@ -13,7 +13,9 @@ def evaluate(
         list[str],
         typer.Argument(metavar="MODEL...", help="Weight files from train, NAME@FILE, or names."),
     ],
-    data: Images,
+    data: Annotated[
+        str, typer.Option(help="mnist, fashion-mnist, mnist-c, or a folder as for train.")
+    ],
     split: Annotated[
         str | None,
         typer.Option(help="test, validation, training or all.", show_default="test, or validation"),
@@ -22,18 +24,36 @@ def evaluate(
         list[float] | None,
         typer.Option(help="Also run and time an early exit at this entropy. May be repeated."),
     ] = None,
+    most_images: Annotated[int | None, typer.Option(min=1, help="Use only this many.")] = None,
+    corrupt: Annotated[
+        bool, typer.Option("--corrupt", help="Test on MNIST-C's corruptions, regenerated.")
+    ] = False,
+    ablations: Annotated[
+        bool, typer.Option(help="On corruptions, also run ora without mask and binding.")
+    ] = True,
+    random_state: RandomState = 0,
     out: Annotated[Path | None, typer.Option(help="Save tables and figures here.")] = None,
     device: Device = "auto",
     overwrite: Overwrite = False,
 ) -> None:
-    """Measure networks' accuracy and cost, by step and by entropy threshold."""
+    """Measure networks' accuracy and cost, by step and threshold, or under corruptions."""
     import humanrt
 
     from ..training.evaluation.evaluation import DESTINATION
 
     if out is not None:
         DESTINATION.check(out.expanduser(), overwrite)
-    found = humanrt.evaluate(models, data, split=split, threshold=threshold or (), device=device)
+    found = humanrt.evaluate(
+        models,
+        data,
+        split=split,
+        most_images=most_images,
+        threshold=threshold or (),
+        corrupt=corrupt,
+        ablations=ablations,
+        random_state=random_state,
+        device=device,
+    )
     try:
         if out is not None:
             found.save(out, overwrite=overwrite)

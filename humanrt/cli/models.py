@@ -16,6 +16,13 @@ _B_FAMILY = {
     "b-f.random": "B with more feature maps; untrained",
     "b-d.random": "B at twice the depth; untrained",
 }
+_DIGITS = {
+    "ora-resnet": "reconstruction-guided attention; trained weights included",
+    "ora-2conv.random": "the same, on a two-layer encoder; untrained",
+    "cnn-resnet.random": "a plain CNN on the first encoder; untrained",
+    "cnn-2conv.random": "a plain CNN on the second; untrained",
+    "capsnet.random": "the original capsule network; untrained",
+}
 
 
 def models(
@@ -36,7 +43,9 @@ def models(
         ]
         pattern = search.lower() if set(search) & set("*?[") else f"*{search.lower()}*"
         found = [
-            name for name in (*_B_FAMILY, *trained, *untrained) if fnmatch(name.lower(), pattern)
+            name
+            for name in (*_B_FAMILY, *_DIGITS, *trained, *untrained)
+            if fnmatch(name.lower(), pattern)
         ]
         if not found:
             raise InputError(f"No model matches {search!r}.{closest(search, timm.list_models())}")
@@ -47,10 +56,14 @@ def models(
         "The paper's feedforward networks, from timm": {
             name: what for what, name in PAPER_NETWORKS.items()
         },
+        "For digits (Ahn et al. 2022)": _DIGITS,
         "Any other": {
             "NAME": f"one of timm's {len(trained):,} trained networks: humanrt models WORD",
             "NAME.random": "any network, untrained and seeded",
             "NAME@FILE": "any network, with weights from a file",
+            "NAME~small, ~fovea, ~brief": "a network, shown a reduced view of each image",
+            "NAME~own, ~fitted": "its own outputs as evidence, or fitted readouts",
+            "NAME+NAME": "an ensemble",
             '"convnext_*"': "every trained architecture that fits",
         },
     }

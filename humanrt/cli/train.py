@@ -15,7 +15,13 @@ def _option(text: str, usual: str, panel: str, *names: str) -> Any:
 
 def train(
     context: typer.Context,
-    name: Annotated[str, typer.Argument(help="b, b-k, b-f, b-d, bl or b-u.")],
+    name: Annotated[
+        str,
+        typer.Argument(
+            help="b, b-k, b-f, b-d, bl, b-u, ora-resnet, ora-2conv, cnn-resnet, cnn-2conv "
+            "or capsnet."
+        ),
+    ],
     data: Images,
     out: Annotated[
         Path | None,
@@ -32,16 +38,27 @@ def train(
     batch_norm: Annotated[
         bool | None, _option("Per layer and step.", "on", "Network", "--batch-norm/--no-batch-norm")
     ] = None,
+    target: Annotated[
+        str | None, _option("What ora draws: low-pass, full or high-pass.", "low-pass", "Network")
+    ] = None,
     epochs: Annotated[int | None, _option("Raise it to train on.", "90", "Learning")] = None,
+    patience: Annotated[
+        int | None, _option("Keep the best epoch, and stop this long after it.", "none", "Learning")
+    ] = None,
+    optimiser: Annotated[str | None, _option("adam or adadelta.", "adam", "Learning")] = None,
+    clip: Annotated[
+        float | None, _option("The gradient's largest norm.", "none", "Learning")
+    ] = None,
     batch: Annotated[
         int | None, _option("Images per step, over all processes.", "100; 64 for b-u", "Learning")
     ] = None,
-    learning_rate: Annotated[float | None, _option("Adam's.", "0.005", "Learning")] = None,
+    learning_rate: Annotated[float | None, _option("The optimiser's.", "0.005", "Learning")] = None,
     decay: Annotated[float | None, _option("Multiplies it each epoch.", "1", "Learning")] = None,
-    epsilon: Annotated[float | None, _option("Adam's.", "0.1", "Learning")] = None,
+    epsilon: Annotated[float | None, _option("The optimiser's.", "0.1", "Learning")] = None,
     l2: Annotated[float | None, _option("The penalty on weights.", "1e-6", "Learning")] = None,
     precision: Annotated[str | None, _option("float32 or bfloat16.", "auto", "Learning")] = None,
     random_state: Annotated[int | None, _option("The seed.", "0", "Learning")] = None,
+    most_images: Annotated[int | None, _option("For a quick trial.", "all", "Images")] = None,
     crop: Annotated[
         float | None, _option("A crop's least share of the area; 1 for none.", "1/3", "Images")
     ] = None,
@@ -53,7 +70,10 @@ def train(
         float | None, _option("Of brightness, saturation and contrast.", "0.1", "Images")
     ] = None,
 ) -> None:
-    """Train a network of the B family. The same command resumes a run that was stopped."""
+    """Train one of the papers' networks. The same command resumes a run that was stopped.
+
+    The defaults shown are the B family's. The other networks have their own paper's.
+    """
     import humanrt
 
     training = humanrt.train(

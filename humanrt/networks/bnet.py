@@ -1,12 +1,12 @@
 """B, B-K, B-F, B-D, BL and B-U of Spoerer et al. 2020 (Table 3), from one definition."""
 
-from collections.abc import Generator
 from dataclasses import dataclass
 from typing import cast
 
-import torch
 from torch import Tensor, nn
 from torch.nn import functional
+
+from .stepper import Stepper, Steps
 
 
 @dataclass(frozen=True)
@@ -75,13 +75,15 @@ class Layer(nn.Module):
         return functional.relu(normal, inplace=normal is not drive)  # the drive may be used again
 
 
-class BNet(nn.Module):
+class BNet(Stepper):
     """A network of the B family. Its input is RGB scaled to [-1, 1]."""
 
+    accumulates = True
+
     def __init__(self, architecture: Architecture, n_classes: int = 1000) -> None:
-        super().__init__()
+        super().__init__(3, architecture.input_size, mean=0.5, std=0.5)
         self.architecture = plan = architecture
-        self.classes: list[str] | None = None  # their names, if the weight file gave them
+        self.shared = plan.shared
         layers, inputs = [], 3
         for block, (width, kernel) in enumerate(zip(plan.widths, plan.kernels, strict=True)):
             for repeat in range(plan.depth):
@@ -96,18 +98,13 @@ class BNet(nn.Module):
                 nn.init.xavier_uniform_(parameter)
             elif name.endswith("bias"):
                 nn.init.zeros_(parameter)
-        self.pretrained_cfg = {
-            "input_size": (3, plan.input_size, plan.input_size),
-            "mean": (0.5, 0.5, 0.5),
-            "std": (0.5, 0.5, 0.5),
-            "interpolation": "bilinear",
-        }
 
-    def steps(self, x: Tensor) -> Generator[Tensor, Tensor | None, None]:
-        """Yield what the category readout sees at each step: the last layer, globally pooled.
+    @property
+    def n_steps(self) -> int:
+        return self.architecture.steps
 
-        Sending the indices of some of the images drops the others from then on.
-        """
+    def steps(self, x: Tensor) -> Steps:
+        """Yield what the category readout sees at each step: the last layer, globally pooled."""
         layers = cast(list[Layer], list(self.layers))
         states: list[Tensor | None] = [None] * len(layers)
         for step in range(self.architecture.steps):
@@ -121,19 +118,8 @@ class BNet(nn.Module):
                 x, from_image = x[kept], from_image[kept]
                 states = [cast(Tensor, state)[kept] for state in states]
 
-    def read(self, pooled: Tensor, step: int) -> Tensor:
-        """Return the category logits, given what `steps` yielded at this step."""
-        return _at(self.readouts, step)(pooled)
-
-    def forward(self, x: Tensor, cumulative: bool = False) -> Tensor:
-        """Return category logits, of shape (n_images, n_steps, n_classes).
-
-        The paper calls its cumulative readout an average. The authors' code sums the logits,
-        which gives lower entropies, and so do we.
-        """
-        logits = [self.read(pooled, step) for step, pooled in enumerate(self.steps(x))]
-        stacked = torch.stack(logits, dim=1)
-        return stacked.cumsum(dim=1) if cumulative else stacked
+    def read(self, features: Tensor, step: int) -> Tensor:
+        return _at(self.readouts, step)(features)
 
 
 def _at(copies: nn.ModuleList, step: int) -> nn.Module:

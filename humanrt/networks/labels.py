@@ -37,6 +37,16 @@ def label_models(models: Models) -> dict[str, str | Network]:
     return labelled
 
 
+def needs_readouts(model: str | Network) -> bool:
+    """Whether readouts will be fitted whatever the labels are. This loads nothing."""
+    if isinstance(model, Network):
+        return model.evidence == "fitted"
+    return any(
+        "fitted" in name.options or not ("own" in name.options or name.network.startswith("ora-"))
+        for name in map(parse_name, members(model))
+    )
+
+
 def _with_wildcards(models: list[Model]) -> list[Model]:
     """A name that a wildcard brings in a second time is dropped."""
     expanded: list[Model] = []

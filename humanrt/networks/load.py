@@ -16,13 +16,15 @@ from torch import Tensor, nn
 
 from ..downloads import fetch
 from ..errors import InputError, count
-from .bnet import ARCHITECTURES, Architecture, BNet
+from .bnet import ARCHITECTURES
 from .described import read_description
+from .digits import Ora
+from .family import FAMILY, build
 from .keras import load_keras
-from .names import Name, parse_name, short_name, weights_file
+from .names import EVIDENCE, SHIPPED, SWITCHES, Name, parse_name, short_name, weights_file
 from .network import Network
 from .preprocess import Transform, choose_preprocessing
-from .views import check_views
+from .views import VIEWS, check_views
 
 BL_ECOSET = {
     "osf.io/9td5p/download": "7584b1430c4a74b5e5d00b522a133069ee7d1740c0471c39a9cea9bc4e93f381"
@@ -38,13 +40,14 @@ def load_model(
     readouts: int | Sequence[str] | None = None,
     transform: Transform | None = None,
     view: str | Sequence[str] = (),
+    classes: Sequence[object] | None = None,
     cache_key: str | None = None,
 ) -> Network:
     """Return a network that is ready for `compare` or `read_out`.
 
     Parameters
     ----------
-    name_or_module : a timm name, a member of the B family, or any torch module.
+    name_or_module : a timm name, one of the papers' networks, or any torch module.
         `NAME.random` is untrained and seeded, and `NAME@FILE` is the same as `weights=FILE`.
         A module with a method `steps(x)`, which yields one tensor per step, is recurrent.
     weights : a Keras file of the B family, or a state dict as safetensors or from `torch.save`.
@@ -53,15 +56,21 @@ def load_model(
         configuration needs one.
     view : show the network each image `"small"`, blurred away from the `"fovea"`, or blurred all
         over as if `"brief"`. `NAME~VIEW` is the same.
+    classes : the name of each of the network's outputs, which are then its evidence, with no
+        fitted readout. For weights that name their classes, `NAME~own` is the same.
     cache_key : lets this network's `Evidence` be cached. Code can change while weights do not, so
         change the key whenever you edit the module or the transform.
     """
-    views = asked = check_views([view] if isinstance(view, str) else view)
+    options: tuple[str, ...] = ()
+    asked = check_views([view] if isinstance(view, str) else view)
     if isinstance(name_or_module, str):
         name, parsed = short_name(name_or_module), parse_name(name_or_module, weights)
-        views = check_views(parsed.views + asked)
         with seeded():
             module, origin = _build(parsed)
+        options = parsed.options
+        if isinstance(module, Ora):
+            module.mask, module.binding = (switch not in options for switch in SWITCHES)
+            origin += "".join(f", with {s.replace('-', ' ')}" for s in SWITCHES if s in options)
     elif isinstance(name_or_module, nn.Module):
         module, origin = name_or_module, "weights supplied by the user"
         name = getattr(module, "pretrained_cfg", {}).get("architecture") or type(module).__name__
@@ -72,6 +81,7 @@ def load_model(
             "A model must be a name, a torch.nn.Module or the result of load_model, "
             f"not {type(name_or_module).__name__}."
         )
+    views = check_views({*asked, *options} & set(VIEWS))
     return Network(
         "~".join([name, *asked]),
         module.eval() if module is not name_or_module else module,
@@ -79,6 +89,8 @@ def load_model(
         origin,
         readouts,
         cache_key,
+        classes=classes,
+        evidence=next((kind for kind in EVIDENCE if kind in options), None),
     )
 
 
@@ -90,10 +102,15 @@ def load_disposable(name: str) -> Network:
 
 
 @contextmanager
-def seeded(seed: int = 0) -> Iterator[None]:
-    """Make untrained weights the same every time, and leave the user's generator as it was."""
-    with _GLOBAL_GENERATOR, torch.random.fork_rng(devices=[]):
+def seeded(seed: int = 0, device: torch.device | None = None) -> Iterator[None]:
+    """Make what is drawn the same every time, and leave the user's generators as they were."""
+    others = [] if device is None or device.type == "cpu" else [device]
+    kind = others[0].type if others else "cuda"  # torch's default, and unused without devices
+    with _GLOBAL_GENERATOR, torch.random.fork_rng(others, device_type=kind):
         torch.default_generator.manual_seed(seed)
+        for each in others:
+            state = torch.Generator(each).manual_seed(seed).get_state()
+            torch.get_device_module(kind).set_rng_state(state, each)
         yield
 
 
@@ -105,6 +122,9 @@ def _build(name: Name) -> tuple[nn.Module, str]:
         return _from_described(name.network, name.file, about)
     if name.file is not None:
         return _from_file(name.network, name.file), _from(name.file)
+    if shipped := SHIPPED.get(name.network):
+        module, origin = _from_described(name.network, shipped, read_description(shipped) or {})
+        return module, origin.replace(_from(shipped), "the weights that come with humanrt")
     if name.network == "bl":
         root = fetch("bl.ecoset", BL_ECOSET, "If you have the authors' file, use bl@FILE.")
         return _from_file(
@@ -124,8 +144,8 @@ def _build(name: Name) -> tuple[nn.Module, str]:
 
 
 def _untrained(network: str, n_classes: int | None = None) -> nn.Module:
-    if network in ARCHITECTURES:
-        return BNet(ARCHITECTURES[network], n_classes or 1000)
+    if network in FAMILY:
+        return build(network, n_classes)
     return timm.create_model(network, num_classes=n_classes)
 
 
@@ -144,16 +164,14 @@ def _from_described(network: str, file: Path, about: dict[str, Any]) -> tuple[nn
     try:
         if about["network"] != network:
             raise InputError(f"{file} holds {about['network']}. Write {about['network']}@{file}.")
-        plan = about["architecture"]
-        plan |= {key: tuple(plan[key]) for key in ("widths", "kernels")}
         with torch.device("meta"):  # no memory, until the file proves to be as large as it says
-            module = BNet(Architecture(**plan), len(about["classes"]))
+            module = build(network, len(about["classes"]), about["architecture"])
         module.classes = about["classes"]
         trained = f"trained on {about['data']['name']} for {count(len(about['curves']), 'epoch')}"
     except (KeyError, TypeError, AttributeError, RuntimeError) as error:
         raise InputError(f"The description in {file} is damaged.") from error
     state = {name: tensor.clone() for name, tensor in _read_state(file).items()}
-    return _fill(module, state, file, assign=True), f"{_from(file)}, {trained}"
+    return _fill(module, state, file, assign=True).float(), f"{_from(file)}, {trained}"
 
 
 def _from(file: Path) -> str:

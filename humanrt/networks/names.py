@@ -7,9 +7,9 @@ from pathlib import Path
 
 import timm
 
-from ..errors import InputError, closest
-from .bnet import ARCHITECTURES
-from .views import check_views
+from ..errors import InputError, closest, some
+from .family import DIGIT_NETWORKS, FAMILY
+from .views import VIEWS
 
 # The feedforward networks of Spoerer et al. 2020, as timm names them.
 PAPER_NETWORKS = {
@@ -20,30 +20,34 @@ PAPER_NETWORKS = {
     "Xception": "legacy_xception.tf_in1k",
     "NASNet": "nasnetalarge.tf_in1k",
 }
+EVIDENCE = ("own", "fitted")
+SWITCHES = ("no-mask", "no-binding")
+SHIPPED = {"ora-resnet": Path(__file__).parent / "digits" / "ora-resnet.safetensors"}
 
 
 @dataclass(frozen=True)
 class Name:
     """A network (`bl`, or a timm name with its tag), and where its weights come from.
 
-    With neither `untrained` nor `file`, they are the published ones.
+    With neither `untrained` nor `file`, they are the published ones. `options` are what
+    follows each `~`: views, the kind of evidence, and switches.
     """
 
     network: str
     untrained: bool = False
     file: Path | None = None
-    views: tuple[str, ...] = ()
+    options: tuple[str, ...] = ()
 
 
 def parse_name(text: str, weights: str | os.PathLike[str] | None = None) -> Name:
-    """Understand `NAME`, `NAME.random`, `NAME~VIEW` and `NAME@FILE`, or say what is wrong."""
+    """Understand `NAME`, `NAME.random`, `NAME~OPTION` and `NAME@FILE`, or say what is wrong."""
     name, at, after = text.strip().partition("@")
     if name.startswith(("hf-hub:", "hf_hub:", "local-dir:")):  # timm's own: @ marks a revision
         return Name(text.strip(), file=weights_file(weights))
     if "+" in name:
         raise InputError(f"{text} is an ensemble, not one network. Give it to compare or read_out.")
     name, *named = name.split("~")
-    views = check_views(named)
+    options = _check_options(named, name)
     untrained = name.lower().endswith(".random")
     name = name[: -len(".random")] if untrained else name
     if bool(at) + untrained + (weights is not None) > 1:
@@ -55,7 +59,14 @@ def parse_name(text: str, weights: str | os.PathLike[str] | None = None) -> Name
 
     name = timm.models.get_deprecated_models().get(name.lower()) or name
     base, _, tag = name.lower().partition(".")
-    if (member := base.replace("_", "-")) in ARCHITECTURES:
+    if (member := base.replace("_", "-")) in DIGIT_NETWORKS:
+        if tag or (published and member not in SHIPPED):
+            raise InputError(
+                f"{text} has no weights that come with humanrt. Train it with `humanrt train "
+                f"{member} --data mnist`, and give {member}@FILE."
+            )
+        return Name(member, untrained, file, options)
+    if member in FAMILY:
         downloadable = member == "bl" and tag in ("", "ecoset")
         if (published and not downloadable) or (not published and tag):
             raise InputError(
@@ -63,11 +74,11 @@ def parse_name(text: str, weights: str | os.PathLike[str] | None = None) -> Name
                 f"untrained network, or {member}@FILE for a weight file, such as the authors' "
                 "(osf.io/mz9hw)."
             )
-        return Name(member, untrained, file, views)
+        return Name(member, untrained, file, options)
 
     tagged = timm.list_pretrained(f"{base}.*") if timm.is_model(base) else []
     if not timm.is_model(base) or (tag and f"{base}.{tag}" not in map(str.lower, tagged)):
-        known = [*tagged, f"{base}.random"] if tagged else [*ARCHITECTURES, *timm.list_models()]
+        known = [*tagged, f"{base}.random"] if tagged else [*FAMILY, *timm.list_models()]
         raise InputError(
             f"There is no model {text!r}.{closest(name, known)} Search with `humanrt models WORD`."
         )
@@ -77,7 +88,21 @@ def parse_name(text: str, weights: str | os.PathLike[str] | None = None) -> Name
             f"Use {name}.random for the untrained network, or {name}@FILE for your own weights."
         )
     spelled = {other.lower(): other for other in tagged}
-    return Name(spelled.get(name.lower(), base), untrained, file, views)
+    return Name(spelled.get(name.lower(), base), untrained, file, options)
+
+
+def _check_options(named: list[str], network: str) -> tuple[str, ...]:
+    options = tuple(option.strip().lower().replace("_", "-") for option in named)
+    allowed = (*VIEWS, *EVIDENCE, *(SWITCHES if network.lower().startswith("ora") else ()))
+    for option in options:
+        if option not in allowed:
+            raise InputError(
+                f"After {network}~ may come {some(allowed, 10)}, not {option!r}."
+                + closest(option, allowed, 1)
+            )
+    if set(EVIDENCE) <= set(options):
+        raise InputError(f"The evidence of {network} is its own or fitted, not both.")
+    return options
 
 
 def members(text: str) -> list[str]:
@@ -98,18 +123,18 @@ def expand(text: str) -> list[str]:
     `convnext_*` gives each trained architecture once, `resnet50.*` each set of its weights, and
     `convnext_*.random` each architecture untrained.
     """
-    pattern, tilde, views = text.strip().lower().partition("~")
+    pattern, tilde, options = text.strip().lower().partition("~")
     if set(text) & set("@:+") or not set(pattern) & set("*?["):
         return [text]
     if pattern.endswith(".random"):
-        known = [f"{name}.random" for name in (*ARCHITECTURES, *timm.list_models())]
+        known = [f"{name}.random" for name in (*FAMILY, *timm.list_models())]
     elif "." in pattern:
         known = timm.list_pretrained()
     else:
         known = [name for name in timm.list_models() if timm.is_model_pretrained(name)]
     if not (found := [name for name in known if fnmatchcase(name.lower(), pattern)]):
         raise InputError(f"No model matches {text!r}. Search with `humanrt models WORD`.")
-    return [name + tilde + views for name in found]
+    return [name + tilde + options for name in found]
 
 
 def short_name(text: str) -> str:

@@ -10,8 +10,8 @@ import torch
 from torch import Tensor, nn
 
 from ..errors import InputError, check_whole_number, closest
-from .bnet import BNet
 from .preprocess import Preprocessing
+from .stepper import Stepper
 
 N_READOUTS = 8
 
@@ -26,6 +26,8 @@ class Network:
     recurrent : whether those steps share one PCA and one recurrent readout.
     readouts : the names of the layers to read out, or how many to place.
     cache_key : stands for the module's and the transform's code. Without one, nothing is cached.
+    classes : the names of its outputs, if they are known.
+    evidence : `own` outputs, `fitted` readouts, or `either`: its own if they cover the labels.
     """
 
     def __init__(
@@ -36,6 +38,9 @@ class Network:
         origin: str,
         readouts: int | Sequence[str] | None = None,
         cache_key: str | None = None,
+        *,
+        classes: Sequence[object] | None = None,
+        evidence: str | None = None,
     ) -> None:
         if cache_key is not None and not (isinstance(cache_key, str) and cache_key):
             raise InputError(f'cache_key must be text, such as "my-net-v2", not {cache_key!r}.')
@@ -45,12 +50,21 @@ class Network:
                 f"{name} is TorchScript, whose layers cannot be read. Give the module itself."
             )
         self.name, self.module, self.preprocess = name, module, preprocess
-        if isinstance(module, BNet):
-            self.stepped = module.architecture.steps > 1
-            self.recurrent = self.stepped and module.architecture.shared
+        if isinstance(module, Stepper):
+            self.stepped = module.n_steps > 1
+            self.recurrent = self.stepped and module.shared
         else:
             steps = getattr(module, "steps", None)
             self.stepped = self.recurrent = callable(steps) and not isinstance(steps, nn.Module)
+        self.classes = module.classes if isinstance(module, Stepper) else None
+        if classes is not None:
+            self.classes = [str(each) for each in classes]
+            if isinstance(classes, str) or len(set(self.classes)) < len(self.classes):
+                raise InputError(f"classes must list each output's name once, not {classes!r}.")
+        stops = isinstance(module, Stepper) and module.threshold and readouts is None
+        self.evidence = evidence or (
+            "own" if classes is not None else "either" if stops else "fitted"
+        )
         self.readouts = self._check_readouts(readouts)
         self._origin, self._loaded_hash = origin, hash_weights(module)
 
@@ -71,9 +85,14 @@ class Network:
             "weights_sha256": now,
             "parameters": sum(parameter.numel() for parameter in self.module.parameters()),
             "preprocessing": self.preprocess.describe(),
+            "evidence": self.evidence,
+            "classes": self.classes if self.evidence != "fitted" else None,
             "recurrent": self.recurrent,
             "placement": "steps" if self.stepped else layers,
         }
+
+    def provenance(self) -> dict[str, str]:
+        return {key: value for key, value in self.describe().items() if key.startswith("weights")}
 
     def working_copy(self, device: torch.device) -> nn.Module:
         """Return a float32 copy in evaluation mode, which shares parameters where it can."""

@@ -27,7 +27,8 @@ class OwnPreprocessing:
 
     def __call__(self, image: Image.Image, background: Colour) -> Tensor:
         fitted = fit_image(image, self.size, background, self.interpolation)
-        pixels = np.asarray(look(fitted, self.views, background), np.float32)
+        seen = look(fitted, self.views, background).convert("L" if len(self.mean) == 1 else "RGB")
+        pixels = np.atleast_3d(np.asarray(seen, np.float32))
         scaled = (pixels / 255 - np.array(self.mean, np.float32)) / np.array(self.std, np.float32)
         return torch.from_numpy(scaled).permute(2, 0, 1)
 

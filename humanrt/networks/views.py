@@ -38,7 +38,7 @@ def _blur(image: Image.Image, sd: float) -> Image.Image:
     return image.filter(ImageFilter.GaussianBlur(sd * max(image.size) / 224))
 
 
-_VIEWS: dict[str, Callable[[Image.Image, Colour], Image.Image]] = {
+VIEWS: dict[str, Callable[[Image.Image, Colour], Image.Image]] = {
     "small": _small,
     "fovea": _fovea,
     "brief": _brief,
@@ -48,12 +48,12 @@ _VIEWS: dict[str, Callable[[Image.Image, Colour], Image.Image]] = {
 def check_views(views: Iterable[str]) -> tuple[str, ...]:
     """Return the views in the order in which they apply."""
     named = {str(view).strip().lower() for view in views}
-    for view in sorted(named - set(_VIEWS)):
-        raise InputError(f"A view must be {some(_VIEWS)}, not {view!r}.{closest(view, _VIEWS, 1)}")
-    return tuple(view for view in _VIEWS if view in named)
+    for view in sorted(named - set(VIEWS)):
+        raise InputError(f"A view must be {some(VIEWS)}, not {view!r}.{closest(view, VIEWS, 1)}")
+    return tuple(view for view in VIEWS if view in named)
 
 
 def look(image: Image.Image, views: Sequence[str], background: Colour) -> Image.Image:
     for view in views:
-        image = _VIEWS[view](image, background)
+        image = VIEWS[view](image, background)
     return image

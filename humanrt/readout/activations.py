@@ -88,7 +88,9 @@ class Activations:
     def _run(self, start: int, stop: int) -> None:
         """Run these images, in ever smaller batches if the device runs out of memory."""
         while start < stop:
-            batch = self._load(self._images[start : min(start + self._batch, stop)])
+            batch = load_batch(
+                self._network, self._stimuli, self._images[start : min(start + self._batch, stop)]
+            )
             try:
                 self._probe.run(batch, partial(self._store, start))
                 start += len(batch)
@@ -98,18 +100,9 @@ class Activations:
                 self._batch = len(batch) // 2
 
     def _sample(self, rows: Iterable[int]) -> Tensor:
-        return self._load([self._images[row % len(self._images)] for row in rows])
-
-    def _load(self, names: Sequence[str]) -> Tensor:
-        stimuli = self._stimuli
-        tensors = [
-            self._network.preprocess(stimuli.load(name), stimuli.background) for name in names
-        ]
-        if len(sizes := {tuple(tensor.shape) for tensor in tensors}) > 1:
-            raise InputError(
-                f"The transform must give every image the same size, not {sorted(sizes)}."
-            )
-        return torch.stack(tensors)
+        return load_batch(
+            self._network, self._stimuli, [self._images[row % len(self._images)] for row in rows]
+        )
 
     def _pool(self, index: int, tensor: Tensor) -> Float32Array:
         return pool(self._probe.as_maps(index, tensor)).cpu().numpy()
@@ -132,3 +125,10 @@ class Activations:
             self.matrices[0].write(index * len(self._images) + start, rows)
         else:
             self.matrices[index].write(start, rows)
+
+
+def load_batch(network: Network, stimuli: Stimuli, names: Sequence[str]) -> Tensor:
+    tensors = [network.preprocess(stimuli.load(name), stimuli.background) for name in names]
+    if len(sizes := {tuple(tensor.shape) for tensor in tensors}) > 1:
+        raise InputError(f"The transform must give every image the same size, not {sorted(sizes)}.")
+    return torch.stack(tensors)

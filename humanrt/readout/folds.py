@@ -45,8 +45,11 @@ class Folds:
             )
 
 
-def plan_folds(stimuli: Stimuli, random_state: int) -> Folds:
-    """Check the labels and every image file, then split."""
+def plan_folds(stimuli: Stimuli, random_state: int, *, needed: bool = True) -> Folds:
+    """Check the labels and every image file, then split.
+
+    Unless the folds are `needed`, too few images for them leave `splits` empty.
+    """
     table = stimuli.table
     classes = sorted(set(table["label"]))
     if len(classes) < 2:
@@ -70,16 +73,18 @@ def plan_folds(stimuli: Stimuli, random_state: int) -> Folds:
     targets = pd.Index(classes).get_indexer(used["label"])
     test_rows, training_rows = np.arange(len(test)), np.arange(len(test), len(used))
 
+    sizes = test.groupby("label")["family"].nunique()
     if len(training) > len(test) and training["label"].nunique() == len(classes):
         splits = [(training_rows, test_rows)]
-    else:
-        sizes = test.groupby("label")["family"].nunique()
-        for label, size in sizes[sizes < N_FOLDS].items():
+    elif sizes.min() < N_FOLDS:
+        if needed:
             raise InputError(
                 f"Cross-fitting needs {N_FOLDS} different test images of each label (copies and "
-                f"groups count as one), but {label} has {size}. Add images, or give more "
-                "training images than test images."
+                f"groups count as one), but {sizes.idxmin()} has {sizes.min()}. Add images, or "
+                "give more training images than test images."
             )
+        splits = []
+    else:
         # Shuffled here, so that the folds do not hang on scikit-learn's own way of shuffling.
         shuffled = np.random.default_rng(random_state).permutation(len(test))
         families = shuffled[pd.factorize(test["family"])[0]]

@@ -25,6 +25,7 @@ from ..study import Stimuli
 from .activations import Activations
 from .devices import choose_device, each
 from .folds import plan_folds
+from .own import own_evidence, uses_own_outputs
 from .pca import N_COMPONENTS, FloatArray, pca_scores
 from .pooled import fit_ridge
 from .sigmoid import LEARNING_RATE, N_ITERATIONS, fit_feedforward, fit_recurrent, glorot
@@ -49,7 +50,14 @@ class Reader:
     """
 
     def __init__(
-        self, stimuli: Stimuli | None, *, seeds: int, random_state: int, device: str, cache: bool
+        self,
+        stimuli: Stimuli | None,
+        *,
+        seeds: int,
+        random_state: int,
+        device: str,
+        cache: bool,
+        needs_folds: bool = True,
     ) -> None:
         check_whole_number("seeds", seeds, 1)
         check_whole_number("random_state", random_state, 0)
@@ -60,7 +68,10 @@ class Reader:
             )
         self.seeds, self.random_state = int(seeds), int(random_state)
         self.device, self.cache = device, cache
-        self.stimuli, self.folds = stimuli, plan_folds(stimuli, self.random_state)
+        self.stimuli, self.folds = (
+            stimuli,
+            plan_folds(stimuli, self.random_state, needed=needs_folds),
+        )
 
     def __call__(self, model: str | Network, label: str) -> Evidence:
         """Return each test image's logits, from the cache if it has them."""
@@ -91,6 +102,10 @@ class Reader:
         """
         folds = self.folds
         folds.check_images(self.stimuli)
+        if uses_own_outputs(network, folds.classes):
+            return own_evidence(network, self.stimuli, folds, device, label, info)
+        if not folds.splits:
+            plan_folds(self.stimuli, self.random_state)  # which says why there are none
         with Activations(network, self.stimuli, folds.images, device) as activations:
             activations.record(label)
             live = np.flatnonzero(activations.informative)

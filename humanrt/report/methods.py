@@ -104,20 +104,21 @@ def _data(result: Result) -> Iterator[str]:
 
 
 def _models(result: Result) -> Iterator[str]:
-    fitted = dict(_recipes({name: model.info for name, model in result.evidence.items()}))
+    networks = dict(_recipes({name: model.info for name, model in result.evidence.items()}))
+    fitted = {name: recipe for name, recipe in networks.items() if "own" not in recipe}
     ensembles = {
         name: model.info["members"]
         for name, model in result.evidence.items()
         if model.info.get("made_by") == MADE_BY_AVERAGE
     }
-    if fitted:
-        yield f"We tested {_and(f'{name} ({_network(model)})' for name, model in fitted.items())}."
+    if networks:
+        yield f"We tested {_and(f'{name} ({_network(each)})' for name, each in networks.items())}."
         # Evidence from separate calls can be scored together, and its settings may differ.
         by_procedure = defaultdict(list)
         for name, model in fitted.items():
             by_procedure[_procedure(model["fit"])].append(name)
         for procedure, names in by_procedure.items():
-            lead = "Each" if len(by_procedure) == 1 else f"For {_and(names)}, each"
+            lead = "Each" if len(names) == len(networks) else f"For {_and(names)}, each"
             yield f"{lead} {procedure}"
     if recurrent := [name for name, model in fitted.items() if model["recurrent"]]:
         classes = fitted[recurrent[0]]["fit"].get("classes", 2)
@@ -130,7 +131,7 @@ def _models(result: Result) -> Iterator[str]:
             yield "The other networks had a separate PCA and readout at each position."
     for name, members in ensembles.items():
         yield f"The ensemble {name} averaged the probabilities of {_and(members)} at each step."
-    if outside := [name for name in result.evidence if name not in {*fitted, *ensembles}]:
+    if outside := [name for name in result.evidence if name not in {*networks, *ensembles}]:
         yield f"The step-by-step outputs of {_and(outside)} were computed outside humanrt."
     if given := [name for name in result.scores.index if name not in result.evidence]:
         yield f"For {_and(given)}, predicted RTs were computed outside humanrt and scored as given."
@@ -155,8 +156,14 @@ def _network(recipe: Info) -> str:
         recipe["weights"],
         seen,
         *(_VIEWS[view] for view in recipe["preprocessing"].get("views", ())),
-        _PLACEMENTS[recipe["placement"]].format(n=len(layers), layers=_and(layers)),
     ]
+    if own := recipe.get("own"):
+        summed = ", summed over steps" if own["summed"] and len(layers) > 1 else ""
+        parts.append(f"its own outputs for the labels{summed}, with no fitted readout")
+        if own["threshold"]:
+            parts.append(f"stopping by itself at an entropy under {own['threshold']:g} nats")
+        return "; ".join(parts)
+    parts.append(_PLACEMENTS[recipe["placement"]].format(n=len(layers), layers=_and(layers)))
     if blind := sum(readout["components"] == 0 for readout in recipe["readouts"]):
         parts.append(f"{blind} of them identical for all images and treated as neutral")
     return "; ".join(parts)

@@ -26,7 +26,7 @@ class Prediction:
     missing: str = ""
 
 
-def check_rule(rule: str, allowed: tuple[str, ...] = (*RULES, LEARNED)) -> None:
+def check_rule(rule: str, allowed: tuple[str, ...]) -> None:
     if rule not in allowed:
         raise InputError(
             f"rule must be one of {some(allowed)}, not {rule!r}.{closest(str(rule), allowed, 1)}"

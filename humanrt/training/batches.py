@@ -11,6 +11,7 @@ import torch
 from PIL import Image
 from torch import Tensor
 
+from ..networks.stepper import Stepper
 from ..scoring.people import IntArray
 from .data import Split
 from .recipe import Recipe
@@ -45,17 +46,17 @@ def random_crop(
     return image.resize((side, side), Image.Resampling.BILINEAR, box)
 
 
-def validation_batch(split: Split, rows: IntArray, side: int) -> tuple[Tensor, Tensor]:
-    images = _stack(centre_crop(split.load(row), (side, side)) for row in rows)
-    return _as_input(images), torch.from_numpy(split.targets[rows])
+def validation_batch(split: Split, rows: IntArray, module: Stepper) -> tuple[Tensor, Tensor]:
+    images = _stack(centre_crop(split.load(row), (module.side,) * 2) for row in rows)
+    return _as_input(images, module), torch.from_numpy(split.targets[rows])
 
 
 def training_batch(
-    split: Split, rows: IntArray, recipe: Recipe, side: int, step: int, mine: slice
+    split: Split, rows: IntArray, recipe: Recipe, module: Stepper, step: int, mine: slice
 ) -> tuple[Tensor, Tensor]:
     """Return one process's part of a batch: cropped, flipped, and jittered in colour."""
     draws = np.random.default_rng([recipe.random_state, 1, step]).random((len(rows), 8))[mine]
-    rows = rows[mine]
+    rows, side = rows[mine], module.side
     crops = (
         random_crop(split.load(row), side, recipe.crop, draw)
         if recipe.crop < 1
@@ -70,10 +71,10 @@ def training_batch(
         changes = torch.from_numpy(recipe.jitter * (2 * draws[:, 5:] - 1)).float()
         brightness, saturation, contrast = changes.T[..., None, None, None]
         if images.shape[-1] == 3:
-            images += saturation * (images - images @ torch.tensor(_LUMINANCE)[:, None])
+            images += saturation * (images - _grey(images))
         images += contrast * (images - images.mean(dim=(1, 2), keepdim=True)) + brightness
         images.clamp_(0, 1)
-    return _as_input(images), torch.from_numpy(split.targets[rows])
+    return _as_input(images, module), torch.from_numpy(split.targets[rows])
 
 
 def _stack(images: Iterable[Image.Image]) -> Tensor:
@@ -81,8 +82,14 @@ def _stack(images: Iterable[Image.Image]) -> Tensor:
     return torch.from_numpy(np.stack([np.atleast_3d(np.asarray(image)) for image in images])) / 255
 
 
-def _as_input(images: Tensor) -> Tensor:
-    return (2 * images - 1).expand(-1, -1, -1, 3).contiguous().permute(0, 3, 1, 2)
+def _grey(images: Tensor) -> Tensor:
+    return images @ torch.tensor(_LUMINANCE)[:, None]
+
+
+def _as_input(images: Tensor, module: Stepper) -> Tensor:
+    mean, std = (torch.tensor(module.pretrained_cfg[key]) for key in ("mean", "std"))
+    images = _grey(images) if images.shape[-1] > len(mean) else images
+    return ((images - mean) / std).permute(0, 3, 1, 2)
 
 
 def ahead(

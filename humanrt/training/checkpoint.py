@@ -18,7 +18,7 @@ from ..networks.described import read_description, save_described
 CHECKPOINT = "checkpoint.safetensors"
 CURVES = ("curves.csv", "curves.png")
 
-_MAY_CHANGE = ("epochs", "learning_rate", "precision")
+_MAY_CHANGE = ("epochs", "patience", "learning_rate", "precision")
 _OPTIMISER = "optimiser/"
 
 
@@ -50,7 +50,11 @@ class Checkpoint:
     """
 
     def __init__(
-        self, folder: Path, about: dict[str, Any], module: nn.Module, optimiser: torch.optim.Adam
+        self,
+        folder: Path,
+        about: dict[str, Any],
+        module: nn.Module,
+        optimiser: torch.optim.Optimizer,
     ) -> None:
         self.path, self._about = folder / CHECKPOINT, about
         self._module, self._optimiser = module, optimiser

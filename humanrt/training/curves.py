@@ -23,11 +23,13 @@ class Training:
     weights : the safetensors file.
     curves : a row per epoch: the `learning_rate`, and `loss` and `accuracy` on the augmented
         training images and, as `validation_loss` and `validation_accuracy`, on held-out ones.
+    epoch : the one that the weights are from: with `patience` the best, and else the last.
     """
 
     network: str
     weights: Path
     curves: pd.DataFrame
+    epoch: int
 
     @property
     def model(self) -> str:
@@ -35,9 +37,10 @@ class Training:
         return f"{self.network}@{self.weights}"
 
     def __repr__(self) -> str:
-        accuracy = self.curves["validation_accuracy"].iloc[-1]
+        accuracy = self.curves["validation_accuracy"].iloc[self.epoch - 1]
         epochs = count(len(self.curves), "epoch")
-        return f"{self.model}: {epochs}, validation accuracy {accuracy:.2%}"
+        best = "" if self.epoch == len(self.curves) else f" at epoch {self.epoch}, the best"
+        return f"{self.model}: {epochs}, validation accuracy {accuracy:.2%}{best}"
 
     def plot(self, measure: str = "accuracy", ax: "Axes | None" = None) -> "Axes":
         """Draw `accuracy` or `loss` by epoch."""

@@ -2,15 +2,17 @@
 
 import math
 import time
-from collections.abc import Iterator
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from ..errors import InputError
+from ..networks.load import seeded
+from ..networks.stepper import Stepper
 from ..progress import progress_bar
 from .batches import ahead, training_batch, validation_batch
 from .checkpoint import Checkpoint, Progress
@@ -24,10 +26,11 @@ _QUICK_SAVE_SECONDS = 3.0  # slower checkpoints are rarer in proportion
 _NORM_MOMENTUM = 0.01
 
 
-def make_optimiser(module: nn.Module, recipe: Recipe) -> torch.optim.Adam:
-    return torch.optim.Adam(
-        module.parameters(), recipe.learning_rate, eps=recipe.epsilon, fused=True
-    )
+def make_optimiser(module: nn.Module, recipe: Recipe) -> torch.optim.Optimizer:
+    weights, rate = module.parameters(), recipe.learning_rate
+    if recipe.optimiser == "adadelta":
+        return torch.optim.Adadelta(weights, rate, eps=recipe.epsilon, foreach=True)
+    return torch.optim.Adam(weights, rate, eps=recipe.epsilon, fused=True)
 
 
 def wants_bfloat16(recipe: Recipe, device: torch.device) -> bool:
@@ -39,38 +42,64 @@ def wants_bfloat16(recipe: Recipe, device: torch.device) -> bool:
     return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
 
 
+class _Objective(nn.Module):
+    """Gradients are shared between processes only for what goes through a module's `forward`."""
+
+    def __init__(self, network: Stepper) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, images: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+        return self.network.loss(images, targets)
+
+
 class Loop:
-    """Trains a module whose output is logits of shape (n_images, n_steps, n_classes)."""
+    """Trains any of the papers' networks, on its own loss."""
 
     def __init__(
         self,
-        module: nn.Module,
-        optimiser: torch.optim.Adam,
+        module: Stepper,
+        optimiser: torch.optim.Optimizer,
         checkpoint: Checkpoint,
         data: DataSet,
         recipe: Recipe,
         team: Team,
     ) -> None:
         assert recipe.batch
-        assert recipe.size
         self._module, self._optimiser, self._checkpoint = module, optimiser, checkpoint
-        self._data, self._recipe, self._team, self._side = data, recipe, team, recipe.size
+        self._data, self._recipe, self._team = data, recipe, team
         self._batch = min(recipe.batch, len(data.splits["training"]))
         if self._batch < 2 * team.size:
             raise InputError(f"A batch of {self._batch} gives {team.size} processes under 2 each.")
         self.progress = checkpoint.load()
-        self._shared = team.share(module)
+        self._shared = team.share(_Objective(module))
         self._norms = [
             m for m in module.modules() if isinstance(m, nn.BatchNorm2d | nn.SyncBatchNorm)
         ]
-        self._kernels = [weights for weights in module.parameters() if weights.ndim > 1]
+        self._kernels = [
+            weights for weights in module.parameters() if weights.ndim > 1 and recipe.l2
+        ]
         self._bfloat16 = wants_bfloat16(recipe, team.device)
         self._save_at = time.monotonic() + CHECKPOINT_SECONDS
+
+    @property
+    def finished(self) -> bool:
+        epoch, patience = self.progress.epoch, self._recipe.patience or math.inf
+        enough = epoch >= self._recipe.epochs or epoch - self.kept >= patience
+        return enough and not self.progress.batch
+
+    @property
+    def kept(self) -> int:
+        """The epoch whose weights are the result: with `patience` the best, and else the last."""
+        accuracies = [round(row["validation_accuracy"], 4) for row in self.progress.curves]
+        if self._recipe.patience and accuracies:
+            return int(np.argmax(accuracies)) + 1
+        return self.progress.epoch
 
     def epochs(self) -> Iterator[Progress]:
         """Train the epochs that are left, and yield after each one's checkpoint."""
         progress, recipe = self.progress, self._recipe
-        while progress.epoch < recipe.epochs:
+        while not self.finished:
             rate = recipe.learning_rate * recipe.decay**progress.epoch
             self._optimiser.param_groups[0]["lr"] = rate
             self._train()
@@ -93,7 +122,7 @@ class Loop:
 
         def load(batch: int) -> tuple[Tensor, Tensor]:
             rows = order[batch * size : (batch + 1) * size]
-            return training_batch(split, rows, recipe, self._side, first_step + batch, team.mine)
+            return training_batch(split, rows, recipe, self._module, first_step + batch, team.mine)
 
         self._shared.train()
         bar = progress_bar(f"Epoch {progress.epoch + 1} of {recipe.epochs}", n_batches)
@@ -111,7 +140,8 @@ class Loop:
         progress, team = self.progress, self._team
         for norm in self._norms:  # or a short run would end with statistics of untrained weights
             norm.momentum = max(_NORM_MOMENTUM, 5 / (progress.step + 5))
-        sums = self._measure(self._shared, images, targets)
+        with self._seeded():
+            sums = self._measure(self._shared, images, targets)
         self._optimiser.zero_grad()
         (sums[0] * team.size / self._batch).backward()
         totals = team.total(sums)
@@ -121,6 +151,8 @@ class Loop:
             for weights in self._kernels:  # the gradient of l2 × Σw², as Keras defines it
                 assert weights.grad is not None
                 weights.grad.add_(weights, alpha=2 * self._recipe.l2)
+        if self._recipe.clip:
+            nn.utils.clip_grad_norm_(self._module.parameters(), self._recipe.clip, foreach=True)
         self._optimiser.step()
         progress.totals = [a + b for a, b in zip(progress.totals, totals, strict=True)]
         progress.batch, progress.step = progress.batch + 1, progress.step + 1
@@ -134,25 +166,31 @@ class Loop:
         sums = torch.zeros(3, device=team.device)
         with torch.no_grad():
             batches = ahead(
-                lambda chunk: validation_batch(split, chunk, self._side), chunks, team.device
+                lambda chunk: validation_batch(split, chunk, self._module), chunks, team.device
             )
             for images, targets in self._loaded(batches):
-                sums += self._measure(self._module, images, targets)
+                sums += self._measure(self._module.loss, images, targets)
         loss, right, n = team.total(sums)
         if not math.isfinite(loss):
             raise self._checkpoint.diverged("The validation loss", self.progress)
         return {"validation_loss": loss / n, "validation_accuracy": right / n}
 
-    def _measure(self, module: nn.Module, images: Tensor, targets: Tensor) -> Tensor:
-        """Return the summed loss, averaged over readouts, the right answers, and the images."""
+    def _measure(self, objective: Callable[..., Any], images: Tensor, targets: Tensor) -> Tensor:
+        """Return the summed loss, and the numbers of right answers and of images."""
         device = self._team.device
+        images, targets = images.to(device), targets.to(device)
         with torch.autocast(device.type, torch.bfloat16) if self._bfloat16 else nullcontext():
-            logits = module(images.to(device)).float()
-        targets = targets.to(device)
-        each = targets.repeat_interleave(logits.shape[1])
-        loss = functional.cross_entropy(logits.flatten(0, 1), each) * len(targets)
-        right = (logits.sum(dim=1).argmax(dim=1) == targets).sum()
-        return torch.stack([loss, right, loss.new_tensor(len(targets))])
+            loss, answers = objective(images, targets)
+        n = loss.new_tensor(len(targets))
+        return torch.stack([loss * n, (answers == targets).sum(), n])
+
+    @contextmanager
+    def _seeded(self) -> Iterator[None]:
+        """Make dropout depend on the step alone, and leave the user's generators as they were."""
+        device, key = self._team.device, [self._recipe.random_state, 2, self.progress.step]
+        seed = int(np.random.default_rng([*key, self._team.rank]).integers(2**63))
+        with seeded(seed, device):
+            yield
 
     def _loaded(self, batches: Iterator[tuple[Tensor, Tensor]]) -> Iterator[tuple[Tensor, Tensor]]:
         """An image fails between steps, so all that was learned until then can be kept."""

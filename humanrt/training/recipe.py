@@ -1,17 +1,37 @@
-"""How to train. The defaults are those of Spoerer et al."""
+"""How to train. The defaults are those of each network's paper."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
 from ..errors import InputError, closest, some
-from ..networks.bnet import ARCHITECTURES, Architecture
+from ..networks.bnet import ARCHITECTURES
+from ..networks.digits.encoders import SIDE
+from ..networks.family import FAMILY
 from ..toml import Settings
 from .data import DataSet
 
 _Count = Annotated[int, Field(ge=1)]
 _Share = Annotated[float, Field(gt=0, le=1)]
+
+# What differs, for the networks of Ahn et al., from the B family's defaults below.
+_AHN: dict[str, Any] = {"size": SIDE, "epochs": 1000, "patience": 20, "l2": 0.0}
+_AHN |= {"crop": 1.0, "flip": False, "jitter": 0.0}
+_CAPSULES = _AHN | {
+    "batch": 128,
+    "learning_rate": 1e-3,
+    "decay": 0.96,
+    "epsilon": 1e-8,
+    "clip": 5.0,
+}
+_CNN = _AHN | {"batch": 64, "learning_rate": 1.0, "decay": 0.7, "epsilon": 1e-6}
+_DEFAULTS = {
+    "ora": _CAPSULES | {"target": "low-pass"},
+    "capsnet": _CAPSULES | {"target": "full"},
+    "cnn": _CNN | {"optimiser": "adadelta"},
+}
+_ONLY_FOR_B = {"width", "blocks", "steps", "size", "largest_kernel", "batch_norm"}
 
 
 class Recipe(Settings):
@@ -23,14 +43,19 @@ class Recipe(Settings):
     size: Annotated[int, Field(ge=4, le=1024)] | None = None
     largest_kernel: _Count | None = None
     batch_norm: bool = True
+    target: Literal["low-pass", "full", "high-pass"] | None = None
 
     epochs: _Count = 90
+    patience: _Count | None = None
+    optimiser: Literal["adam", "adadelta"] = "adam"
+    clip: Annotated[float, Field(gt=0)] | None = None
     batch: Annotated[int, Field(ge=2)] | None = None
     learning_rate: Annotated[float, Field(gt=0)] = 0.005
     decay: _Share = 1.0
     epsilon: Annotated[float, Field(gt=0)] = 0.1
     l2: Annotated[float, Field(ge=0)] = 1e-6
 
+    most_images: Annotated[int, Field(ge=10)] | None = None
     crop: _Share = 1 / 3
     flip: bool | None = None
     jitter: Annotated[float, Field(ge=0, lt=1)] = 0.1
@@ -40,6 +65,17 @@ class Recipe(Settings):
 
     def for_network(self, name: str, data: DataSet) -> "Recipe":
         """Spell out every default that depends on the network or on the data."""
+        given = self.model_dump(exclude_unset=True, exclude_none=True)
+        defaults = _DEFAULTS.get(name.partition("-")[0], {})
+        if self.target and "target" not in defaults:
+            raise InputError(f"{name} reconstructs nothing, so it has no target.")
+        if not defaults:
+            return self._for_b_family(name, data)
+        if fixed := sorted(_ONLY_FOR_B & set(given)):
+            raise InputError(f"{name} has one size, so {some(fixed)} cannot be set.")
+        return self.model_copy(update=defaults | given)
+
+    def _for_b_family(self, name: str, data: DataSet) -> "Recipe":
         full = ARCHITECTURES[name]
         if self.steps and full.steps == 1:
             raise InputError(f"{name} is feedforward, so it has no steps. Only bl and b-u do.")
@@ -61,9 +97,12 @@ class Recipe(Settings):
         }
         return self.model_copy(update={k: v for k, v in usual.items() if getattr(self, k) is None})
 
-    def architecture(self, name: str) -> Architecture:
+    def architecture(self, name: str) -> dict[str, Any]:
+        """Return what `build` needs, and what the weight file records."""
+        if name not in ARCHITECTURES:
+            return {"target": self.target} if self.target else {}
         full = ARCHITECTURES[name]
-        return replace(
+        scaled = replace(
             full,
             widths=tuple(max(round(self.width * n), 1) for n in full.widths[: self.blocks]),
             kernels=tuple(min(n, self.largest_kernel or n) for n in full.kernels[: self.blocks]),
@@ -71,13 +110,13 @@ class Recipe(Settings):
             input_size=self.size or full.input_size,
             batch_norm=self.batch_norm,
         )
+        return asdict(scaled)
 
 
 def check_network(name: str) -> str:
     spelled = str(name).strip().lower().replace("_", "-")
-    if spelled not in ARCHITECTURES:
+    if spelled not in FAMILY:
         raise InputError(
-            f"humanrt trains {some(ARCHITECTURES, 20)}, not {name!r}."
-            + closest(spelled, ARCHITECTURES, 1)
+            f"humanrt trains {some(FAMILY, 20)}, not {name!r}." + closest(spelled, FAMILY, 1)
         )
     return spelled

@@ -3,7 +3,6 @@
 import os
 import sys
 from contextlib import ExitStack
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +11,8 @@ import torch
 
 from .. import __version__
 from ..errors import InputError
-from ..networks.bnet import BNet
-from ..networks.described import save_described
+from ..networks.described import read_description, save_described
+from ..networks.family import build
 from ..networks.load import seeded
 from .checkpoint import Checkpoint, only_writer_in
 from .curves import Training
@@ -31,16 +30,16 @@ def train(
     device: str = "auto",
     **settings: Any,
 ) -> Training:
-    """Train a network of the B family, or resume the run in `out`.
+    """Train one of the papers' networks, or resume the run in `out`.
 
     Parameters
     ----------
-    name : `b`, `b-k`, `b-f`, `b-d`, `bl` or `b-u`.
+    name : `b`, `b-k`, `b-f`, `b-d`, `bl` or `b-u`; or `ora-resnet`, `ora-2conv`, `cnn-resnet`,
+        `cnn-2conv` or `capsnet`.
     data : `"mnist"`, `"fashion-mnist"`, or a folder of class folders or of idx files.
     out : the folder for the weights, the checkpoint and the curves. By default, `humanrt-NAME`.
-    settings : any of `width`, `blocks`, `steps`, `size`, `largest_kernel`, `batch_norm`, `epochs`,
-        `batch`, `learning_rate`, `decay`, `epsilon`, `l2`, `crop`, `flip`, `jitter`, `precision`
-        and `random_state`. The defaults are the paper's. See docs/training.md.
+    settings : the command's options, such as `epochs=10` or `batch_norm=False`. The defaults are
+        the paper's. docs/training.md lists them.
     """
     name, recipe = check_network(name), Recipe.parse(settings, "train")
     folder = Path(out or f"humanrt-{name}").expanduser()
@@ -49,14 +48,14 @@ def train(
     weights = folder / f"{name}.safetensors"
     with ExitStack() as stack:
         team = stack.enter_context(join_team(device))
-        images = load_data(data)
+        images = load_data(data).at_most(recipe.most_images)
         recipe = recipe.for_network(name, images)
         with seeded(recipe.random_state):
-            module = BNet(recipe.architecture(name), len(images.classes))
+            module = build(name, len(images.classes), recipe.architecture(name))
         module.to(team.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         about = {
             "network": name,
-            "architecture": asdict(module.architecture),
+            "architecture": recipe.architecture(name),
             "classes": images.classes,
             "data": {
                 "name": images.name,
@@ -76,20 +75,23 @@ def train(
         progress = loop.progress
 
         def publish() -> Training:
-            training = Training(name, weights, pd.DataFrame(progress.curves))
+            training = Training(name, weights, pd.DataFrame(progress.curves), loop.kept)
             if team.leads:
-                save_described(weights, module.state_dict(), about | {"curves": progress.curves})
+                stored = weights.exists() and (read_description(weights) or {}).get("curves")
+                if loop.kept == progress.epoch and stored != progress.curves:
+                    save_described(
+                        weights, module.state_dict(), about | {"curves": progress.curves}
+                    )
                 training.save_curves()
             return training
 
         if progress.step and team.leads:
             print(f"Resuming after {progress.step:,} batches, from {folder}.", file=sys.stderr)
-        training = None
+        if progress.epoch and not progress.batch:  # it may have been killed before it published
+            training = publish()
         for _ in loop.epochs():
             training = publish()
-            if team.leads and progress.epoch < recipe.epochs:
+            if team.leads and not loop.finished:
                 print(training, file=sys.stderr)
-        # A run that was killed just after its last checkpoint has yet to write its weights.
-        training = training or publish()
         team.total(torch.zeros(1))  # no process goes on before the weights are there
         return training

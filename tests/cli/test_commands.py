@@ -125,3 +125,16 @@ def test_train_then_evaluate_then_lateral(run, tmp_path):
     assert "Early exit" in output.out
     assert "5 components explain" in run("lateral", model.partition("@")[2])[1].out
     assert (tmp_path / "humanrt-lateral.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_corrupt_makes_a_study_and_evaluate_takes_corruptions(run, shared):
+    data = ("--data", shared / "mnist")
+    assert (
+        "30 test and 20 training"
+        in run("corrupt", "fog", "--strength", 1, "--out", "s", *data)[1].out
+    )
+    output = run(
+        "evaluate", "ora-resnet", "--corrupt", "--most-images", 2, "--no-ablations", *data
+    )[1]
+    assert "regenerated corruptions: 2 images per set" in output.out
+    assert "no binding" not in output.out

@@ -9,10 +9,13 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from humanrt import InputError
+from humanrt.networks.bnet import Architecture, BNet
 from humanrt.training.batches import centre_crop, random_crop, training_batch, validation_batch
 from humanrt.training.data import Split, idx, load_data
 from humanrt.training.recipe import Recipe
 from tests.training.made_up import CLASSES, write_classes, write_idx
+
+SMALL = BNet(Architecture(widths=(2,), kernels=(3,), input_size=8))
 
 
 def pixels(split):
@@ -118,16 +121,16 @@ def test_a_random_crop_lies_inside_the_image_and_covers_a_third_or_more(size, dr
 def test_validation_takes_the_central_square_scaled_to_minus_one_to_one():
     assert centre_crop(Boxes((30, 10)), (4, 4)) == (10, 0, 20, 10)
     split = Split(lambda _: Image.new("RGB", (9, 5), (0, 255, 51)), np.zeros(1, int))
-    images, _ = validation_batch(split, np.arange(1), 4)
+    images, _ = validation_batch(split, np.arange(1), SMALL)
     assert images.mean((0, 2, 3)).tolist() == pytest.approx([-1, 1, -0.6])
 
 
 def test_half_of_the_images_are_flipped_and_processes_share_one_batch():
     ramp = Image.fromarray(np.tile(np.arange(80, 160, 10, dtype=np.uint8), (8, 1)))
     split, rows = Split(lambda _: ramp, np.zeros(200, int)), np.arange(200)
-    whole, _ = training_batch(split, rows, Recipe(flip=True), 8, 3, slice(None))
+    whole, _ = training_batch(split, rows, Recipe(flip=True), SMALL, 3, slice(None))
     assert 0.4 < (whole[:, 0, 0, 0] > whole[:, 0, 0, -1]).float().mean() < 0.6
     assert 0.1 < whole.mean((1, 2, 3)).std() < 0.2
-    part, _ = training_batch(split, rows, Recipe(flip=True), 8, 3, slice(1, None, 2))
+    part, _ = training_batch(split, rows, Recipe(flip=True), SMALL, 3, slice(1, None, 2))
     torch.testing.assert_close(part, whole[1::2])
-    assert not training_batch(split, rows, Recipe(flip=True), 8, 4, slice(None))[0].equal(whole)
+    assert not training_batch(split, rows, Recipe(flip=True), SMALL, 4, slice(None))[0].equal(whole)

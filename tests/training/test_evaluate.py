@@ -27,9 +27,10 @@ def found(trained):
 
 def logits_of(trained, name):
     images = load_data(trained[0]).held_out("all")[1]
-    x, targets = validation_batch(images, np.arange(len(images)), 8)
+    module = humanrt.load_model(name, weights=trained[1][name]).module
+    x, targets = validation_batch(images, np.arange(len(images)), module)
     with torch.no_grad(), FlopCounterMode(display=False) as counter:
-        logits = humanrt.load_model(name, weights=trained[1][name]).module(x)
+        logits = module(x)
     return logits.double().numpy(), targets.numpy(), counter.get_total_flops() / len(x)
 
 

@@ -4,6 +4,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from dataclasses import asdict
 from pathlib import Path
 
 import filelock
@@ -49,7 +50,7 @@ def assert_same_weights(a, b, tolerance=0):
 def test_the_defaults_are_the_papers_recipe_and_networks(classes):
     for name, architecture in ARCHITECTURES.items():
         recipe = Recipe().for_network(name, load_data(classes))
-        assert recipe.architecture(name) == architecture
+        assert recipe.architecture(name) == asdict(architecture)
         assert recipe.batch == (64 if name == "b-u" else 100)
     assert (recipe.epochs, recipe.learning_rate, recipe.epsilon, recipe.l2) == (
         90,

@@ -8,11 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 
 from ...downloads import fetch
 from ...errors import InputError
-from .sets import DataSet, Split
+from .sets import DataSet, from_arrays
 
 _FILES = (
     "train-images-idx3-ubyte",
@@ -80,18 +79,14 @@ def read_idx(folder: Path) -> DataSet:
         )
     name = next((name for name, known in NAMED.items() if known.checksums == checksums), None)
     values = np.unique(np.r_[y, test_y])
-
-    def split(pixels: NDArray[np.uint8], labels: NDArray[np.uint8]) -> Split:
-        return Split(lambda index: Image.fromarray(pixels[index]), np.searchsorted(values, labels))
-
-    rows, whole = np.arange(len(x)), split(x, y)
+    rows, whole = np.arange(len(x)), from_arrays(x, np.searchsorted(values, y))
     return DataSet(
         name or folder.resolve().name,
         NAMED[name].classes if name else [str(value) for value in values],
         {
             "training": whole.take(rows[rows % 10 != 9]),
             "validation": whole.take(rows[rows % 10 == 9]),
-            "test": split(test_x, test_y),
+            "test": from_arrays(test_x, np.searchsorted(values, test_y)),
         },
         hashlib.sha256("".join(checksums[:2]).encode()).hexdigest(),
         side=max(x.shape[1:]),

@@ -1,6 +1,7 @@
-"""Accuracy, cost, and the trade between them."""
+"""Accuracy, cost, the trade between them, and robustness to corruptions."""
 
-from .build import evaluate
 from .evaluation import Evaluation
+from .request import evaluate
+from .robustness import Robustness
 
-__all__ = ["Evaluation", "evaluate"]
+__all__ = ["Evaluation", "Robustness", "evaluate"]

@@ -20,12 +20,17 @@ FORMAT = 1
 
 _TABLES = ("models", "by_step", "by_threshold", "pairwise", "matched", "early_exit")
 _FIGURES = ("steps", "thresholds", "cost", "parameters", "lateral-[0-9]*")
+_ON_CORRUPTIONS = ("corruptions", "corruption_steps", "ablations", "attention-[0-9]*")
 DESTINATION = Destination(
     "evaluation.json",
     FORMAT,
     [
-        *(f"{name}.csv" for name in (*_TABLES, "lateral")),
-        *(f"figures/{name}.{suffix}" for name in _FIGURES for suffix in ("png", "pdf")),
+        *(f"{name}.csv" for name in (*_TABLES, "lateral", "summary", "by_corruption")),
+        *(
+            f"figures/{name}.{suffix}"
+            for name in (*_FIGURES, *_ON_CORRUPTIONS)
+            for suffix in ("png", "pdf")
+        ),
     ],
 )
 
@@ -38,7 +43,7 @@ class Evaluation:
     ----------
     models : each one's accuracy with its interval, parameters, FLOPs per image and steps.
     by_step, by_threshold : accuracy and cost, for instantaneous and cumulative readouts.
-    pairwise, matched : McNemar tests after all steps, and with BL stopped at each other's cost.
+    pairwise, matched : McNemar tests, and with recurrent networks stopped at the others' cost.
     early_exit : what really stopping at each `threshold` gave, and its time.
     laterals : each BL network's lateral-weight components.
     """
@@ -54,8 +59,8 @@ class Evaluation:
 
     def __repr__(self) -> str:
         sections = {
-            "{data}: {n} ({split})": self.models.reset_index(),
-            "McNemar tests, after all steps": self.pairwise,
+            "{data}: {n} ({split})": self.models.drop(columns="readout").reset_index(),
+            "McNemar tests": self.pairwise,
             "At matched cost": self.matched,
             "Early exit": self.early_exit,
         }
@@ -111,7 +116,7 @@ class Evaluation:
         from .figures import draw
 
         if name in ("steps", "thresholds") and self.by_step.empty:
-            raise InputError("Only bl and b-u have steps to draw, and neither was evaluated.")
+            raise InputError("Only bl, b-u and ora have steps to draw, and none was evaluated.")
         return draw(name, self, ax)
 
 
@@ -122,6 +127,6 @@ def _text(table: pd.DataFrame) -> str:
             shown[name] = table[name].map("{:z.2%}".format)
         elif name.endswith(("flops", "parameters")):
             shown[name] = table[name].map("{:,.0f}".format)
-        elif name == "entropy":
+        elif name in ("entropy", "steps"):
             shown[name] = table[name].map("{:.3g}".format)
     return shown.to_string(index=False)

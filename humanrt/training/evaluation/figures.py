@@ -48,6 +48,11 @@ def _colour(found: Evaluation, model: str) -> Any:
     return palette[found.models.index.get_loc(model)]
 
 
+def _own_rows(found: Evaluation, table: pd.DataFrame, model: str) -> pd.DataFrame:
+    """Return a model's rows for the readout that it answers from."""
+    return table[(table["model"] == model) & (table["readout"] == found.models["readout"][model])]
+
+
 def _band(ax: Axes, rows: pd.DataFrame, x: str, colour: Any, line: str) -> Line2D:
     ax.fill_between(rows[x], rows["ci_low"], rows["ci_high"], color=colour, alpha=0.12, linewidth=0)
     return ax.plot(rows[x], rows["accuracy"], line, color=colour)[0]
@@ -80,11 +85,10 @@ def _thresholds(found: Evaluation, ax: Axes) -> dict[str, Line2D]:
 
 def _cost(found: Evaluation, ax: Axes) -> dict[str, Line2D]:
     key = {}
-    curves = found.by_threshold.query("readout == 'cumulative'")
     for model, row in found.models.iterrows():
         colour = _colour(found, model)
-        if row["steps"] > 1:
-            key[model] = _band(ax, curves[curves["model"] == model], "flops", colour, "-")
+        if len(curve := _own_rows(found, found.by_threshold, model)):
+            key[model] = _band(ax, curve, "flops", colour, "-")
         else:
             ax.vlines(row["flops"], row["ci_low"], row["ci_high"], color=colour, zorder=3)
             (key[model],) = ax.plot(row["flops"], row["accuracy"], "s", color=colour, zorder=3)
@@ -94,10 +98,11 @@ def _cost(found: Evaluation, ax: Axes) -> dict[str, Line2D]:
 
 def _parameters(found: Evaluation, ax: Axes) -> dict[str, Line2D]:
     key = {}
-    steps = found.by_step.query("readout == 'cumulative'")
     for model, row in found.models.iterrows():
         colour = _colour(found, model)
-        discs = steps[steps["model"] == model] if model in found.laterals else row.to_frame().T
+        discs = (
+            _own_rows(found, found.by_step, model) if model in found.laterals else row.to_frame().T
+        )
         area = _LARGEST_DISC * discs["flops"] / found.models["flops"].max()
         x = np.full(len(discs), row["parameters"])
         ax.scatter(x, discs["accuracy"], area, color=colour, alpha=0.6, edgecolor="white")

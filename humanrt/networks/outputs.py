@@ -1,0 +1,72 @@
+"""A network's own category outputs, step by step, with no fitted readout."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from ..errors import InputError
+from .flops import flop_counter
+from .network import Network
+from .probe import full_precision
+from .stepper import Stepper
+
+_PIXELS_PER_BATCH = {"cpu": 50_000}
+_PIXELS_ELSEWHERE = 4_000_000
+
+
+class Outputs:
+    """Runs a float32 copy of a network, inside `running()`.
+
+    Parameters
+    ----------
+    sample : a batch of one preprocessed image.
+
+    Attributes
+    ----------
+    flops : array of shape (n_steps,): the cost per image of everything up to each answer.
+    batch : a number of images that suits the device.
+    accumulates, threshold : as for a `Stepper`.
+    """
+
+    def __init__(self, network: Network, device: torch.device, sample: Tensor) -> None:
+        self._name, self.device = network.name, device
+        self.module = module = network.working_copy(device)
+        self.accumulates, self.threshold = False, None
+        if isinstance(module, Stepper):
+            self.accumulates, self.threshold = module.accumulates, module.threshold
+            for weights in module.parameters():
+                if weights.ndim == 4:
+                    weights.data = weights.data.contiguous(memory_format=torch.channels_last)
+        pixels = _PIXELS_PER_BATCH.get(device.type, _PIXELS_ELSEWHERE)
+        self.batch = max(pixels // sample[0, 0].numel(), 4)
+        with self.running(), flop_counter() as counter:
+            seen = [(each.shape[1], counter.get_total_flops()) for each in self._steps(sample)]
+        self.n_classes, self.flops = seen[0][0], np.array([flops for _, flops in seen], float)
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        with torch.no_grad(), full_precision() if self.device.type == "cuda" else nullcontext():
+            yield
+
+    def logits(self, batch: Tensor) -> NDArray[np.float64]:
+        """Return each step's own logits, of shape (n_images, n_steps, n_classes)."""
+        return np.stack([self.checked(each) for each in self._steps(batch)], axis=1)
+
+    def checked(self, logits: Tensor) -> NDArray[np.float64]:
+        if not logits.isfinite().all():
+            raise InputError(f"{self._name} gave NaN or infinite logits.")
+        return logits.cpu().double().numpy()
+
+    def _steps(self, batch: Tensor) -> Iterator[Tensor]:
+        if isinstance(self.module, Stepper):
+            return self.module.logits(batch.to(self.device))
+        logits = self.module(batch.to(self.device))
+        if not isinstance(logits, Tensor) or logits.ndim not in (2, 3) or len(logits) != len(batch):
+            raise InputError(
+                f"{self._name} must return logits, as (image, class) or (image, step, class)."
+            )
+        return iter(logits.unbind(1) if logits.ndim == 3 else [logits])

@@ -1,0 +1,74 @@
+"""Evidence from a network that already classifies the study's labels."""
+
+from typing import Any
+
+import numpy as np
+import torch
+
+from ..errors import InputError, some
+from ..evidence import Evidence
+from ..networks import Network
+from ..networks.outputs import Outputs
+from ..progress import progress_bar
+from ..scoring.entropy import log_entropy
+from ..scoring.stopping import stopping_step
+from ..study import Stimuli
+from .activations import load_batch
+from .folds import Folds
+
+
+def uses_own_outputs(network: Network, labels: list[str]) -> bool:
+    unknown = [label for label in labels if label not in (network.classes or ())]
+    if network.evidence == "own" and unknown:
+        knows = f"It knows {some(network.classes)}." if network.classes else "Give classes=."
+        raise InputError(f"{network.name} has no output of its own for {some(unknown)}. {knows}")
+    return network.evidence != "fitted" and not unknown
+
+
+def own_evidence(
+    network: Network,
+    stimuli: Stimuli,
+    folds: Folds,
+    device: torch.device,
+    label: str,
+    info: dict[str, Any],
+) -> Evidence:
+    """Keep the logits of the study's labels, which were people's choices.
+
+    The network's own stopping time, if it has one, is from all its classes, as it always is.
+    """
+    images, known = folds.images[: folds.n_test], network.classes or []
+    outputs = Outputs(network, device, load_batch(network, stimuli, images[:1]))
+    if outputs.n_classes != len(known):
+        raise InputError(
+            f"{network.name} has {outputs.n_classes} outputs, but {len(known)} classes."
+        )
+    columns, parts, entropies = [known.index(name) for name in folds.classes], [], []
+    with progress_bar(f"{label}: images", len(images)) as advance, outputs.running():
+        for start in range(0, len(images), outputs.batch):
+            logits = outputs.logits(
+                load_batch(network, stimuli, images[start : start + outputs.batch])
+            )
+            logits = logits.cumsum(axis=1) if outputs.accumulates else logits
+            parts.append(logits[..., columns])
+            entropies.append(log_entropy(logits[None])[0])
+            advance(len(logits))
+    stop, threshold = None, outputs.threshold
+    if threshold:
+        stop = stopping_step(np.concatenate(entropies), np.log(threshold)) + 1
+    chosen = np.concatenate(parts)[None]
+    return Evidence(
+        chosen[..., 1] - chosen[..., 0] if len(columns) == 2 else chosen,
+        images,
+        labels=[folds.classes[target] for target in folds.targets[: folds.n_test]],
+        classes=folds.classes,
+        stop=stop,
+        info=info
+        | {
+            "own": {"summed": outputs.accumulates, "threshold": threshold},
+            "readouts": [
+                {"layer": f"step {step}", "flops": flops}
+                for step, flops in enumerate(outputs.flops.tolist(), start=1)
+            ],
+        },
+    )

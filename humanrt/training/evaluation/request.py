@@ -1,0 +1,80 @@
+"""`evaluate`: checks what was asked, and hands it to the analysis that fits."""
+
+from collections.abc import Iterable, Mapping
+from numbers import Real
+from typing import Any
+
+from ...errors import InputError, check_whole_number
+from ...networks import Network
+from ...networks.labels import label_models
+from ...networks.load import load_disposable
+from ...readout import choose_device
+from ..data import Data, load_data
+from ..data.corrupted import MNIST_C, load_mnist_c, regenerate
+from ..models import named
+from .accuracy import measure_accuracy
+from .evaluation import Evaluation
+from .robustness import Robustness, measure_robustness
+
+
+def evaluate(
+    models: Any,
+    data: Data,
+    *,
+    split: str | None = None,
+    most_images: int | None = None,
+    threshold: float | Iterable[float] = (),
+    corrupt: bool = False,
+    ablations: bool = True,
+    random_state: int = 0,
+    device: str = "auto",
+) -> Evaluation | Robustness:
+    """Measure networks' accuracy and cost on labelled images, from their own category outputs.
+
+    Parameters
+    ----------
+    models : as for `compare`, or weight files from `train`.
+    data : as for `train`, or `"mnist-c"`.
+    split : `test`, `validation`, `training` or `all`. By default `test`, or else `validation`.
+    most_images : use only this many, evenly spaced.
+    threshold : entropies, in nats, at which to run and time a real early exit.
+    corrupt : test on the 15 corruptions, regenerated from these images with `random_state`.
+    ablations : on corruptions, also run each ora network without its mask and its binding.
+
+    Returns
+    -------
+    A `Robustness` for `"mnist-c"` or with `corrupt`, and else an `Evaluation`.
+    """
+    thresholds = list(threshold) if isinstance(threshold, Iterable) else [threshold]
+    if not all(isinstance(each, Real) and each > 0 for each in thresholds):
+        raise InputError(f"threshold must be an entropy above 0, in nats, not {threshold!r}.")
+    if thresholds and (corrupt or data == MNIST_C):
+        raise InputError("On corruptions each network stops by its own rule, so give no threshold.")
+    if most_images is not None:
+        check_whole_number("most_images", most_images, 1)
+    labelled, chosen = label_models(_with_names(models)), choose_device(device)
+    networks = (
+        (label, model if isinstance(model, Network) else load_disposable(model))
+        for label, model in labelled.items()
+    )
+    if data == MNIST_C:
+        if corrupt or split not in (None, "test"):
+            raise InputError("mnist-c is corrupted already, and only its test images are used.")
+        return measure_robustness(networks, load_mnist_c(most_images), chosen, ablations)
+    data_set = load_data(data)
+    split, images = data_set.held_out(split)
+    images = images.at_most(most_images)
+    if corrupt:
+        found = measure_robustness(
+            networks, regenerate(data_set, images, random_state), chosen, ablations
+        )
+        found.settings |= {"split": split, "random_state": int(random_state)}
+        return found
+    settings = {"data": data_set.name, "split": split}
+    return measure_accuracy(networks, data_set.classes, images, chosen, thresholds, settings)
+
+
+def _with_names(models: Any) -> Any:
+    if isinstance(models, Mapping):
+        return {label: named(model) for label, model in models.items()}
+    return [named(model) for model in models] if isinstance(models, list | tuple) else named(models)
