@@ -10,7 +10,7 @@ from .errors import InputError, check_whole_number
 from .evidence import Evidence
 from .report import Result
 from .report.build import build_result
-from .scoring.rules import LEARNED, OWN_RULE, RULES, check_rule
+from .scoring.rules import check_rule
 from .study import Stimuli
 from .study.cells import mean_rts
 from .sweep import sweep
@@ -51,8 +51,9 @@ def compare(
     from .networks.labels import label_models, needs_readouts
     from .readout import Reader, choose_device
 
-    check_rule(rule, (*RULES, LEARNED, OWN_RULE))
     labelled = label_models(models)
+    fitted = [needs_readouts(model) for model in labelled.values()]
+    check_rule(rule, has_own=not all(fitted))
     study = load_study(data)
     mean_rts(study)  # too few people or images should show before the long work
     reader = Reader(
@@ -61,7 +62,7 @@ def compare(
         random_state=random_state,
         device=device,
         cache=cache,
-        needs_folds=any(map(needs_readouts, labelled.values())),
+        needs_folds=any(fitted),
     )
     if executor is None:  # workers may have devices that this computer lacks
         choose_device(device)

@@ -93,6 +93,7 @@ def test_an_executor_gives_the_same_result(folder, pool):
         (None, {"models": ["resnet18", "resnet81"]}, "no model 'resnet81'"),
         (None, {"models": []}, "at least one model"),
         (None, {"rule": "treshold"}, "Closest to treshold: threshold"),
+        (None, {"rule": "stop"}, "stopping time of its own"),
         (None, {"seeds": 0}, "seeds must be"),
         (None, {"random_state": None}, "random_state must be"),
         (None, {"device": "gpu"}, "device 'gpu'"),

@@ -87,7 +87,7 @@ class Fuser:
             rows = x.meta["val"].shape[0]
             lay_out = partial(torch.ops.mkldnn._reorder_linear_weight, weight, rows)
             packed = self._prepare(weight, weight.nbytes, lay_out, [rows])
-            self._replace([node], partial(_multiply, packed, bias), [x])
+            self._replace([node], partial(multiply, packed, bias), [x])
 
     def _fold(
         self, norm: fx.Node, weight: Tensor, bias: Tensor | None
@@ -146,7 +146,8 @@ def _convolve(
     return operation(x, packed, bias, *geometry, "relu" if relu else "none", [], None)
 
 
-def _multiply(packed: Tensor, bias: Tensor | None, x: Tensor) -> Tensor:
+def multiply(packed: Tensor, bias: Tensor | None, x: Tensor) -> Tensor:
+    """Return x packedᵀ + bias, by oneDNN."""
     return torch.ops.mkldnn._linear_pointwise(x, packed, bias, "none", [], None)
 
 

@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_limits
 from torch import Tensor
 
 from ..errors import InputError
+from ..networks.fuse import multiply
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
@@ -45,9 +46,7 @@ def is_out_of_memory(error: RuntimeError) -> bool:
 def times_transposed(a: Tensor, b: Tensor) -> Tensor:
     """Return a bᵀ. oneDNN uses AVX-512 on AMD's processors too, unlike MKL and OpenBLAS."""
     if a.is_cpu and torch.backends.mkldnn.is_available():
-        return torch.ops.mkldnn._linear_pointwise(
-            a.contiguous(), b.contiguous(), None, "none", [], None
-        )
+        return multiply(b.contiguous(), None, a.contiguous())  # strides would make it crawl
     return a @ b.T
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..errors import InputError, count
+from ..errors import count
 from ..evidence import Evidence
 from ..scoring.correlation import lower_ceiling, model_r, pearson, pseudo_values, upper_ceiling
 from ..scoring.entropy import balanced_accuracy
@@ -34,11 +34,7 @@ def build_result(
 ) -> Result:
     evidence = {name: model for name, model in models.items() if isinstance(model, Evidence)}
     own = [OWN_RULE] if any(model.stop is not None for model in evidence.values()) else []
-    if rule == OWN_RULE and not own:
-        raise InputError(
-            "The rule stop needs a model with a stopping time of its own, such as ora."
-        )
-    check_rule(rule, (*RULES, LEARNED, *own))
+    check_rule(rule, has_own=bool(own))
     rules = [*RULES, LEARNED, *own] if rule == LEARNED else [*RULES, *own]
     cells = mean_rts(study)
     people, images = People(cells.rt.to_numpy(), cells.items.to_numpy()), list(cells.rt.columns)

@@ -26,10 +26,13 @@ class Prediction:
     missing: str = ""
 
 
-def check_rule(rule: str, allowed: tuple[str, ...]) -> None:
+def check_rule(rule: str, has_own: bool) -> None:
+    allowed = (*RULES, LEARNED, OWN_RULE)
+    if rule == OWN_RULE and not has_own:
+        raise InputError("The rule stop needs a model with a stopping time of its own.")
     if rule not in allowed:
         raise InputError(
-            f"rule must be one of {some(allowed)}, not {rule!r}.{closest(str(rule), allowed, 1)}"
+            f"rule must be one of {some(allowed, 10)}, not {rule!r}.{closest(str(rule), allowed, 1)}"
         )
 
 

@@ -7,6 +7,7 @@ from typing import Any
 from ..networks import Network, load_model
 from ..networks.described import read_description
 from ..networks.labels import Model
+from ..networks.names import weights_file
 
 
 def named(model: Any) -> Any:
@@ -14,6 +15,8 @@ def named(model: Any) -> Any:
     if not isinstance(model, str | os.PathLike):
         return model
     path = Path(model).expanduser()
+    if path.suffix == ".safetensors" and "@" not in os.fspath(model):
+        weights_file(path)  # a mistyped path is no unknown model
     about = read_description(path) if path.is_file() else None
     return f"{about.get('network')}@{path}" if about else os.fspath(model)
 

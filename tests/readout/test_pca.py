@@ -1,4 +1,7 @@
+import mmap
+import sys
 import tracemalloc
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -57,6 +60,11 @@ def test_scores_do_not_depend_on_feature_order_or_on_held_out_images(seed, n_fea
     np.testing.assert_allclose(after[:19], before[:19], atol=2e-3)
 
 
+def resident():
+    return int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 def test_a_wide_layer_streams_in_bounded_memory():
     """The widest readout of VGG16, for 40 images: 514 MB."""
     shape, rng = (40, 64 * 224 * 224), np.random.default_rng(0)
@@ -65,11 +73,14 @@ def test_a_wide_layer_streams_in_bounded_memory():
     matrix = scratch.Scratch(*shape)
     for row in range(40):
         matrix.write(row, row * pattern)
-    (found,) = pca_scores(matrix.blocks(), shape, [np.arange(40)])
+    held = [resident()]  # tracemalloc cannot see torch's memory
+    watched = (held.append(resident()) or block for block in matrix.blocks())
+    (found,) = pca_scores(watched, shape, [np.arange(40)])
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     matrix.close()
     assert peak < 60e6
+    assert max(held) - held[0] < 150e6
     expected = np.abs(np.arange(40) - 19.5) * np.linalg.norm(pattern.astype(float))
     np.testing.assert_allclose(np.abs(found), expected[:, None], rtol=1e-4)
 

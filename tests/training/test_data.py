@@ -59,6 +59,7 @@ def test_a_class_may_be_called_train(classes):
         (lambda f: shutil.copytree(f / "train/red", f / "val/Red"), "lacks: Red"),
         (lambda f: shutil.copytree(f / "train/red", f / "val"), "val has no class folders"),
         (lambda f: (f / "train").rename(f / "val"), "no train folder"),
+        (lambda f: shutil.copytree(f / "train/red", f / "bus"), "beside bus"),
         (shutil.rmtree, "not a folder"),
     ],
 )
