@@ -58,9 +58,28 @@ def draw_examples() -> None:
             ax.set_title(name, loc="left", size="medium")
             ax.set_axis_off()
         figure.savefig(IMAGES / "corruptions.png", dpi=110)
-        foggy = Image.fromarray(humanrt.corrupt(digits, "fog")[3])
-        figure = humanrt.plot_attention("ora-resnet", foggy, "ora-resnet, on a typeset 5 in fog")
+        foggy = Image.fromarray(humanrt.corrupt(digits, "fog")[0])
+        figure = humanrt.plot_attention("ora-resnet", foggy, "ora-resnet, on a typeset 2 in fog")
         figure.savefig(IMAGES / "attention.png", dpi=100)
+
+
+def score_shipped(folder: Path, data: str) -> None:
+    found = humanrt.evaluate("ora-resnet", data, corrupt=True)
+    print(found)
+    found.save(folder / "shipped", overwrite=True)
+    with style():
+        figure = Figure((9, 4.4), layout="constrained")
+        left, right = figure.subplots(1, 2, sharey=True)
+        found.plot(left).get_legend().remove()
+        found.plot_steps(right).set_title("", loc="left")
+        figure.savefig(IMAGES / "robustness.png", dpi=110)
+
+
+def score_others(folder: Path, data: str) -> None:
+    models = {name: folder / name / f"{name}.safetensors" for name in OTHERS}
+    found = humanrt.evaluate(models, data, corrupt=True, most_images=2000)
+    print(found)
+    found.save(folder / "others", overwrite=True)
 
 
 def main() -> None:
@@ -68,20 +87,9 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--data", default="mnist")
     args = parser.parse_args()
-    train_all(args.folder, args.data)
     draw_examples()
-    shipped = humanrt.evaluate("ora-resnet", args.data, corrupt=True)
-    shipped.save(args.folder / "shipped", overwrite=True)
-    models = {name: args.folder / name / f"{name}.safetensors" for name in OTHERS}
-    others = humanrt.evaluate(models, args.data, corrupt=True, most_images=2000)
-    others.save(args.folder / "others", overwrite=True)
-    print(shipped, others, sep="\n\n")
-    with style():
-        figure = Figure((9, 4.4), layout="constrained")
-        left, right = figure.subplots(1, 2, sharey=True)
-        shipped.plot(left).get_legend().remove()
-        shipped.plot_steps(right).set_title("", loc="left")
-        figure.savefig(IMAGES / "robustness.png", dpi=110)
+    for stage in (train_all, score_shipped, score_others):
+        stage(args.folder, args.data)
 
 
 if __name__ == "__main__":

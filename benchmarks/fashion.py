@@ -87,7 +87,8 @@ def main() -> None:
         study = humanrt.simulate(models[seed]["bl"], shown, random_state=seed)
         other = {"bl, another seed": models[(seed + 1) % len(SEEDS)]["bl"]}
         result = humanrt.compare(models[seed] | other, study)
-        print(f"\nSeed {seed}", found[seed], result, result.pairwise.round(4), sep="\n\n")
+        pairs = result.pairwise.round(4).to_string()
+        print(f"\nSeed {seed}", found[seed], result, pairs, sep="\n\n")
 
 
 if __name__ == "__main__":

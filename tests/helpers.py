@@ -83,6 +83,15 @@ def small_cnn():
     )
 
 
+class Apply(nn.Module):
+    def __init__(self, function):
+        super().__init__()
+        self.function = function
+
+    def forward(self, x):
+        return self.function(x)
+
+
 class SmallRecurrent(nn.Module):
     """Its input arrives after `delay` steps."""
 

@@ -32,7 +32,8 @@ def check_rule(rule: str, has_own: bool) -> None:
         raise InputError("The rule stop needs a model with a stopping time of its own.")
     if rule not in allowed:
         raise InputError(
-            f"rule must be one of {some(allowed, 10)}, not {rule!r}.{closest(str(rule), allowed, 1)}"
+            f"rule must be one of {some(allowed, 10)}, not {rule!r}."
+            + closest(str(rule), allowed, 1)
         )
 
 

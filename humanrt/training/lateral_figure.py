@@ -14,8 +14,8 @@ _GAP = 0.45  # between a pair's filters, in their widths
 def draw(found: LateralComponents, most: int) -> Figure:
     pairs, n = found.pairs(most), len(found.components)
     with style():
-        figure = Figure((2.4 + 2.3 * most, 0.6 + 1.05 * n), layout="constrained")
-        widths = [1.3] * most + [1, 1] + [1.3] * most
+        figure = Figure((2.4 + 2.6 * most, 0.6 + 1.05 * n), layout="constrained")
+        widths = [1.5] * most + [1, 1] + [1.5] * most
         grid = figure.subplots(n, len(widths), squeeze=False, width_ratios=widths)
         for number, (axes, component) in enumerate(zip(grid, found.components, strict=True), 1):
             for ax in axes:
@@ -40,4 +40,4 @@ def _pair(ax: Axes, source: FloatArray, target: FloatArray, loading: float) -> N
         shown = 0.5 + weights / (2 * np.abs(weights).max() or 1)
         ax.imshow(shown, extent=(left, left + 1, 0, 1))
     ax.text(1 + _GAP / 2, 0.5, "→", ha="center", va="center")
-    ax.set(xlim=(0, 2 + _GAP), xlabel=f"{loading:z.2f}".replace("-", "−"))
+    ax.set(xlim=(-0.25, 2.25 + _GAP), xlabel=f"{loading:z.2f}".replace("-", "−"))

@@ -10,7 +10,7 @@ from torch.nn import functional
 
 import humanrt
 from humanrt.networks.probe import Probe
-from tests.helpers import names, network, small_cnn, two_labels
+from tests.helpers import Apply, names, network, small_cnn, two_labels
 
 IMAGES = torch.randn(5, 3, 8, 8, generator=torch.Generator().manual_seed(0))
 
@@ -53,15 +53,6 @@ def test_a_module_called_twice_gives_both_calls():
     assert_reads(read(network(module, readouts=["cell"])), {"cell#1": first, "cell#2": second})
     assert_reads(read(network(module, readouts=["cell#1"])), {"cell#1": first})
     assert_reads(read(network(module)), {":relu#1": first.relu(), ":relu#2": second.relu()})
-
-
-class Apply(nn.Module):
-    def __init__(self, function):
-        super().__init__()
-        self.function = function
-
-    def forward(self, x):
-        return self.function(x)
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import humanrt
 from humanrt.networks.probe import Probe
 from humanrt.readout.folds import plan_folds
 from humanrt.readout.pooled import MOST_CHANNELS, fit_ridge, pool
-from tests.helpers import names, network, small_cnn, to_tensor
+from tests.helpers import Apply, names, network, small_cnn, to_tensor
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])
@@ -31,15 +31,6 @@ def test_ridge_readouts_match_scikit_learn(n_features, n_classes):
     )
 
 
-class Arrange(nn.Module):
-    def __init__(self, how):
-        super().__init__()
-        self.how = how
-
-    def forward(self, x):
-        return self.how(x)
-
-
 @pytest.mark.parametrize(
     "how",
     [
@@ -54,7 +45,7 @@ class Arrange(nn.Module):
 )
 def test_pooling_finds_the_channels_in_any_layout(how):
     images = torch.rand(4, 3, 8, 8, generator=torch.Generator().manual_seed(0))
-    loaded, found = network(nn.Sequential(Arrange(how)), readouts=["0"]), []
+    loaded, found = network(nn.Sequential(Apply(how)), readouts=["0"]), []
     probe = Probe(loaded, torch.device("cpu"), lambda rows: images[rows])
     probe.run(images, lambda index, tensor: found.append(pool(probe.as_maps(index, tensor))))
     torch.testing.assert_close(found[0], torch.stack([images.mean((2, 3)), images.amax((2, 3))]))

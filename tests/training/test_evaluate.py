@@ -141,7 +141,7 @@ def test_figures_show_the_tables_numbers(found):
 
 
 def test_saving_writes_every_table_and_figure_and_names_stay_text(trained, tmp_path):
-    found = evaluate({"=../$bl$": trained[1]["bl"]}, trained[0])
+    found = evaluate({"=../$bl$": trained[1]["bl"], "b-d": trained[1]["b-d"]}, trained[0])
     found.save(tmp_path)
     files = json.loads((tmp_path / "evaluation.json").read_text())["files"]
     assert (len(files), sum(name.endswith(".pdf") for name in files)) == (17, 5)

@@ -1,10 +1,9 @@
 """The baselines: a CNN on each encoder, and the CapsNet of Sabour et al. 2017."""
 
-import torch
 from torch import Tensor, nn
 
 from ..stepper import Stepper, Steps
-from .capsules import Capsules, agreement, route
+from .capsules import Capsules
 from .encoders import SHAPES, SIDE, make_encoder
 
 
@@ -35,11 +34,11 @@ class CapsNet(Capsules):
         super().__init__(encoder, 256 * 6**2, n_classes, target, dropout=0)
 
     def steps(self, x: Tensor) -> Steps:
-        votes = self.votes(self.features(x)).float()
-        priors = torch.zeros_like(votes[..., 0])
+        features = self.features(x)
+        priors = features.new_zeros(len(x), self.n_classes, features.shape[1])
         for _ in range(2):
-            priors = priors + agreement(votes, route(votes, priors.softmax(dim=1)))
-        yield route(votes, priors.softmax(dim=1))
+            priors = priors + self.agreement(features, self.route(features, priors.softmax(dim=1)))
+        yield self.route(features, priors.softmax(dim=1))
 
     def loss(self, x: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
         objects = next(self.steps(x))

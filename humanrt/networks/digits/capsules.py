@@ -68,7 +68,7 @@ class Capsules(Stepper):
         self, encoder: nn.Module, n_values: int, n_classes: int, target: str, dropout: float
     ) -> None:
         super().__init__(1, SIDE, mean=0, std=1)
-        self.encoder, self.target = encoder, target
+        self.encoder, self.n_classes, self.target = encoder, n_classes, target
         self.voting = nn.Parameter(
             0.1 * torch.randn(n_values // _FEATURE, _FEATURE, n_classes * _OBJECT)
         )
@@ -78,14 +78,26 @@ class Capsules(Stepper):
         """Return (n_images, n_features, 8): eight neighbouring channels at one position each."""
         return squash(self.encoder(x).permute(0, 2, 3, 1).reshape(len(x), -1, _FEATURE))
 
-    def votes(self, features: Tensor) -> Tensor:
-        """Return (n_images, n_classes, n_features, 16)."""
-        votes = torch.bmm(features.transpose(0, 1), self.voting).unflatten(2, (-1, _OBJECT))
-        return votes.permute(1, 2, 0, 3).contiguous()
-
     def unrouted(self, features: Tensor) -> Tensor:
-        """Return the object capsules with every coupling at 1, which needs no single vote."""
+        """Return the object capsules with every coupling at 1."""
         return squash((features.flatten(1) @ self.voting.flatten(0, 1)).unflatten(1, (-1, _OBJECT)))
+
+    def route(self, features: Tensor, couplings: Tensor) -> Tensor:
+        """Return the object capsules, given couplings of shape (n_images, n_classes, n_features).
+
+        Here and in `agreement` the votes are never formed: they would not stay in cache.
+        """
+        weighted = couplings.transpose(0, 1)[:, :, None] * features.mT.contiguous()
+        return squash((weighted.flatten(2) @ self._by_object()).transpose(0, 1))
+
+    def agreement(self, features: Tensor, objects: Tensor) -> Tensor:
+        """Return each vote's dot product with its object's capsule, in the couplings' shape."""
+        wanted = (objects.transpose(0, 1) @ self._by_object().mT).unflatten(2, (_FEATURE, -1))
+        return (wanted * features.mT.contiguous()).sum(dim=2).transpose(0, 1)
+
+    def _by_object(self) -> Tensor:
+        """Return the voting weights as (n_classes, 8 × n_features, 16)."""
+        return self.voting.unflatten(2, (-1, _OBJECT)).permute(2, 1, 0, 3).flatten(1, 2)
 
     def read(self, features: Tensor, step: int) -> Tensor:
         return features.norm(dim=-1) / _TEMPERATURE
@@ -97,12 +109,3 @@ class Capsules(Stepper):
         margin = torch.where(true, (0.9 - lengths).relu() ** 2, (lengths - 0.1).relu() ** 2 / 2)
         error = functional.mse_loss(self.decoder(objects, drawn).float(), filtered(x, self.target))
         return margin.sum(dim=1).mean() + _RECONSTRUCTION_WEIGHT * error
-
-
-def route(votes: Tensor, couplings: Tensor) -> Tensor:
-    """Return the object capsules, given couplings of shape (n_images, n_classes, n_features)."""
-    return squash((couplings[..., None, :] @ votes).squeeze(-2))
-
-
-def agreement(votes: Tensor, objects: Tensor) -> Tensor:
-    return (objects[..., None, :] @ votes.mT).squeeze(-2)

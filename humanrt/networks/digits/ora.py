@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from ..stepper import Steps
-from .capsules import Capsules, agreement, route
+from .capsules import Capsules
 from .encoders import SHAPES, make_encoder
 
 N_STEPS, N_PASSES = 5, 3
@@ -87,15 +87,14 @@ class Ora(Capsules):
         features = self.features(seen)
         glimpse = Glimpse(seen, [self.unrouted(features)], [], [])
         if self.binding:
-            votes = self.votes(features)
             for _ in range(N_PASSES - 1):
                 objects = glimpse.objects[-1]
                 misfit = self.decoder.every_object(objects) - seen.flatten(1)[:, None]
                 fit = _among_objects(-misfit.square().sum(dim=2, keepdim=True))
-                couplings = _among_objects(agreement(votes, objects)) * fit
+                couplings = _among_objects(self.agreement(features, objects)) * fit
                 glimpse.fits.append(fit.squeeze(2))
                 glimpse.couplings.append(couplings)
-                glimpse.objects.append(route(votes, couplings))
+                glimpse.objects.append(self.route(features, couplings))
         return glimpse
 
 

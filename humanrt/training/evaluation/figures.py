@@ -101,7 +101,9 @@ def _parameters(found: Evaluation, ax: Axes) -> dict[str, Line2D]:
     for model, row in found.models.iterrows():
         colour = _colour(found, model)
         discs = (
-            _own_rows(found, found.by_step, model) if model in found.laterals else row.to_frame().T
+            _own_rows(found, found.by_step, model)
+            if model in found.laterals
+            else found.models.loc[[model]]
         )
         area = _LARGEST_DISC * discs["flops"] / found.models["flops"].max()
         x = np.full(len(discs), row["parameters"])
