@@ -138,6 +138,13 @@ class Network:
         return names
 
 
+def to_channels_last(module: nn.Module) -> None:
+    """Lay out a working copy's kernels as convolutions run fastest. `.to` would refuse 3-D ones."""
+    for parameter in module.parameters():
+        if parameter.ndim == 4:
+            parameter.data = parameter.data.contiguous(memory_format=torch.channels_last)
+
+
 def _layers(module: nn.Module) -> str:
     """Return the layers and their settings, without addresses, which differ between processes."""
     return re.sub(r"0x[0-9a-fA-F]+", "", repr(module))

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from ..errors import InputError
 from .flops import flop_counter
-from .network import Network
+from .network import Network, to_channels_last
 from .probe import full_precision
 from .stepper import Stepper
 
@@ -38,9 +38,7 @@ class Outputs:
         self.accumulates, self.threshold = False, None
         if isinstance(module, Stepper):
             self.accumulates, self.threshold = module.accumulates, module.threshold
-            for weights in module.parameters():
-                if weights.ndim == 4:
-                    weights.data = weights.data.contiguous(memory_format=torch.channels_last)
+            to_channels_last(module)
         pixels = _PIXELS_PER_BATCH.get(device.type, _PIXELS_ELSEWHERE)
         self.batch = max(pixels // sample[0, 0].numel(), 4)
         with self.running(), flop_counter() as counter:

@@ -13,7 +13,7 @@ from torch import Tensor
 from ..errors import InputError
 from .dataflow import Dataflow
 from .flops import flop_counter
-from .network import Network
+from .network import Network, to_channels_last
 from .placement import Tap, named_taps, spaced_taps
 from .replay import Run, Take, record
 from .taps import Listener, run_layers, run_steps
@@ -53,9 +53,7 @@ class Probe:
         self._replay: tuple[int, Run] | None = None
         self._layout = torch.channels_last if own else torch.contiguous_format
         if own:
-            for parameter in self._module.parameters():
-                if parameter.ndim == 4:
-                    parameter.data = parameter.data.contiguous(memory_format=self._layout)
+            to_channels_last(self._module)
 
         taps = self._trace(sample([0, 1]))
         if network.stepped:

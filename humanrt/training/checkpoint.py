@@ -12,7 +12,7 @@ import safetensors.torch
 import torch
 from torch import nn
 
-from ..errors import InputError, some
+from ..errors import InputError, count, some
 from ..networks.described import read_description, save_described
 
 CHECKPOINT = "checkpoint.safetensors"
@@ -98,8 +98,7 @@ class Checkpoint:
 
     def _check(self, stored: dict[str, Any]) -> None:
         def settings(about: dict[str, Any]) -> dict[str, Any]:
-            names = {"network": about["network"], "classes": some(about["classes"], 10**6)}
-            return names | about["recipe"]
+            return {key: about[key] for key in ("network", "classes")} | about["recipe"]
 
         then, now = settings(stored), settings(self._about)
         differ = [
@@ -111,20 +110,17 @@ class Checkpoint:
         if before["fingerprint"] != data["fingerprint"]:
             # Removing an unreadable image must not cost the run.
             lost = before["images"] - data["images"]
-            if before["name"] != data["name"] or not 0 <= lost <= max(10, before["images"] / 100):
+            if before["name"] != data["name"] or not 0 < lost <= max(10, before["images"] / 100):
                 differ.append(f"data {before['name']}, of {before['images']:,} training images")
             elif not differ:
-                print(
-                    "The image files have changed a little since the checkpoint.", file=sys.stderr
-                )
+                print(f"Going on without {count(lost, 'training image')}.", file=sys.stderr)
         if differ:
             raise InputError(
                 f"{self.path.parent} holds a run with other settings: {some(differ, 10)}. "
                 "Give the same ones to resume it, or choose another --out."
             )
-        if (done := stored["progress"]["epoch"] + bool(stored["progress"]["batch"])) > now[
-            "epochs"
-        ]:
+        done = stored["progress"]["epoch"] + bool(stored["progress"]["batch"])
+        if done > now["epochs"]:
             raise InputError(
                 f"The run in {self.path.parent} has reached epoch {done}, so it cannot stop at "
                 f"{now['epochs']}. Choose another --out."

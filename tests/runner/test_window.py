@@ -223,11 +223,13 @@ def test_a_twelve_choice_task_records_each_key_as_its_label(booth, command, tmp_
     for colour, key in colours.items():
         (folder := tmp_path / "patches" / keys[key]).mkdir(parents=True)
         Image.new("RGB", (9, 9), colour).save(folder / "patch.png")
-    booth.start(*command(duration=0.15, interval=0.45))
+    booth.start(*command(duration=0.25, interval=0.5))
     booth.read_page(list(keys))
     for _ in keys:
         booth.wait(lambda: booth.spot() in colours, 0.002)
-        booth.tap(colours[booth.spot()])
+        key = colours[booth.spot()]
+        time.sleep(0.1)
+        booth.tap(key)
         booth.wait(lambda: booth.spot() not in colours, 0.002)
     assert booth.leave()[0] == 0
     trials = humanrt.load_study(tmp_path / "study").trials

@@ -144,12 +144,14 @@ def test_more_epochs_train_on_and_other_settings_are_refused(classes, tmp_path):
     train("b", classes, tmp_path / "run", **TINY | {"epochs": 1})
     longer, whole = (train("b", classes, tmp_path / out, **TINY) for out in ("run", "whole"))
     assert_same_weights(longer.weights, whole.weights)
-    before = longer.weights.read_bytes()
+    before, namesake = longer.weights.read_bytes(), write_classes(tmp_path / "new" / "shapes")
+    (namesake / "red" / "3.png").rename(namesake / "red" / "3b.png")
     for name, data, change, message in [
         ("b", classes, {"width": 0.1}, r"width 0.06 \(now 0.1\)"),
         ("b", classes, {"epochs": 1}, "has reached epoch 2"),
         ("b-d", classes, {}, r"network b \(now b-d\)"),
         ("b", write_classes(tmp_path / "other", each=13), {}, "data shapes"),
+        ("b", namesake, {}, "data shapes"),
     ]:
         with pytest.raises(InputError, match=message):
             train(name, data, tmp_path / "run", **TINY | change)

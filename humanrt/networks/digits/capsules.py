@@ -7,8 +7,6 @@ from torch.nn import functional
 from ..stepper import Stepper
 from .encoders import SIDE
 
-TARGETS = ("low-pass", "full", "high-pass")
-
 _FEATURE, _OBJECT = 8, 16  # dimensions of a capsule
 _TEMPERATURE = 0.2  # lengths are under 1, so without it no entropy would reach the threshold
 _RECONSTRUCTION_WEIGHT = 0.392

@@ -1,6 +1,7 @@
 """Folders of class folders, as ImageNet and ecoset come."""
 
 import hashlib
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -48,6 +49,7 @@ def read_class_folders(folder: Path) -> DataSet:
         held = _hold_out(names, whole, parts["training"])
         splits |= {"training": whole.take(np.flatnonzero(~held))}
         splits |= {"validation": whole.take(np.flatnonzero(held))}
+        names = list(compress(names, ~held))
     digest = hashlib.sha256(b"\n".join(names)).hexdigest()
     return DataSet(folder.resolve().name, classes, splits, digest)
 
