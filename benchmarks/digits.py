@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 from PIL import Image, ImageDraw, ImageFont
 
 import humanrt
-from humanrt.report.figures import style
+from humanrt.output.look import style
 from humanrt.study.corruptions import CORRUPTIONS
 
 from .runs import train_side_by_side

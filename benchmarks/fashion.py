@@ -14,7 +14,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 import humanrt
-from humanrt.report.figures import style
+from humanrt.output.look import style
 from humanrt.training.data import load_data
 
 from .runs import train_side_by_side

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 
 import humanrt
 from humanrt.networks.names import PAPER_NETWORKS
-from humanrt.report.figures import style
+from humanrt.output.look import style
 from humanrt.report.summary import differences, ranked
 
 from .networks import FOUR, load

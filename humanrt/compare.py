@@ -48,8 +48,9 @@ def compare(
 
     A model that fails is named in `result.failures`. If all do, that is an error.
     """
+    from .networks.devices import choose_device
     from .networks.labels import label_models, needs_readouts
-    from .readout import Reader, choose_device
+    from .readout import Reader
 
     labelled = label_models(models)
     fitted = [needs_readouts(model) for model in labelled.values()]
@@ -57,13 +58,10 @@ def compare(
     study = load_study(data)
     mean_rts(study)  # too few people or images should show before the long work
     reader = Reader(
-        study.stimuli,
-        seeds=seeds,
-        random_state=random_state,
-        device=device,
-        cache=cache,
-        needs_folds=any(fitted),
+        study.stimuli, seeds=seeds, random_state=random_state, device=device, cache=cache
     )
+    if any(fitted):
+        reader.folds.require_splits()
     if executor is None:  # workers may have devices that this computer lacks
         choose_device(device)
     evidence, failures = sweep(reader, labelled, executor)
@@ -80,22 +78,11 @@ def read_out(
     cache: bool = True,
 ) -> Evidence:
     """Return one model's `Evidence` for a study's test images. The arguments are `compare`'s."""
-    from .networks.labels import label_models, needs_readouts
     from .readout import Reader
 
-    (label, model), *others = label_models([model]).items()
-    if others:
-        raise InputError(f"read_out takes one model, but that wildcard means {len(others) + 1}.")
     stimuli = data if isinstance(data, Stimuli) else load_study(data).stimuli
-    reader = Reader(
-        stimuli,
-        seeds=seeds,
-        random_state=random_state,
-        device=device,
-        cache=cache,
-        needs_folds=needs_readouts(model),
-    )
-    return reader(model, label)
+    reader = Reader(stimuli, seeds=seeds, random_state=random_state, device=device, cache=cache)
+    return reader.one(model)
 
 
 def score(

@@ -1,10 +1,16 @@
-"""Replacing a file so that a crash or a power cut leaves the old one or the new one, whole."""
+"""Writing so that neither a crash, a power cut nor a second process leaves a file half done."""
 
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from uuid import uuid4
+
+import filelock
+
+from .errors import InputError
+
+LOCK = ".humanrt.lock"
 
 
 @contextmanager
@@ -23,3 +29,20 @@ def replacing(path: Path) -> Iterator[Path]:
 def write_whole(path: Path, content: bytes) -> None:
     with replacing(path) as draft:
         draft.write_bytes(content)
+
+
+@contextmanager
+def locked(folder: Path, busy: str) -> Iterator[None]:
+    """Make the folder and hold its lock, which the system lets go of even after `kill -9`."""
+    lock = filelock.FileLock(folder / LOCK)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock.acquire(blocking=False)
+    except filelock.Timeout as error:
+        raise InputError(busy) from error
+    except OSError as error:
+        raise InputError(f"Cannot write to the folder {folder}: {error.strerror}.") from error
+    try:
+        yield
+    finally:
+        lock.release()

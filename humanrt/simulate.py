@@ -6,12 +6,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from .compare import read_out
+from .arrays import FloatArray
+from .decisions.entropy import log_entropy
 from .errors import InputError, check_whole_number
 from .evidence import Evidence
 from .scoring.crossing import crossing_points, steps_saved
-from .scoring.entropy import log_entropy
-from .scoring.people import FloatArray
 from .scoring.power import shared_in_cell, skewed_noise
 from .study import Stimuli, Study, load_stimuli
 
@@ -64,8 +63,11 @@ def simulate(
     if isinstance(model, Evidence):
         evidence = model
     else:
-        stimuli = stimuli or load_stimuli("starter")
-        evidence = read_out(model, stimuli, random_state=random_state + _OTHER_SEEDS, device=device)
+        from .readout import Reader
+
+        stimuli, other = stimuli or load_stimuli("starter"), random_state + _OTHER_SEEDS
+        reader = Reader(stimuli, seeds=10, random_state=other, device=device, cache=True)
+        evidence = reader.one(model)
 
     rng = np.random.default_rng([random_state, _OTHER_SEEDS])
     shape = (participants, len(evidence.images), repetitions)

@@ -23,7 +23,7 @@ def test_wildcards_mean_each_architecture_once_or_each_set_of_weights():
     with pytest.raises(InputError, match="No model matches"):
         label_models("convnxt*")
     with pytest.raises(InputError, match="takes one model"):
-        humanrt.read_out("convnext_*")
+        humanrt.read_out("convnext_*", humanrt.load_stimuli())
 
 
 def test_a_dask_sweep_that_loses_a_worker_equals_the_local_one(folder, tmp_path):

@@ -8,11 +8,11 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from ..errors import count
-from ..report.figures import style
+from ..output.look import BLUE, INK, ORANGE, style
 from .findings import Check
 from .text import headline
 
-_BLUE, _ORANGE, _GREY, _INK = "#0173b2", "#d55e00", "#b0b0b0", "#262626"
+_GREY = "#b0b0b0"
 _MOST_ROWS = 60
 _BINS = 60
 _LONGEST_NAME = 24
@@ -27,7 +27,7 @@ def draw(check: Check, figure: Figure | None) -> Figure:
     if len(table) > _MOST_ROWS:
         title += f" ({_MOST_ROWS} drawn, the flagged first)"
         table = table.sort_values("flagged", ascending=False, kind="stable")[:_MOST_ROWS]
-    colours = np.where(table["excluded"], _GREY, np.where(table["flagged"], _ORANGE, _BLUE))
+    colours = np.where(table["excluded"], _GREY, np.where(table["flagged"], ORANGE, BLUE))
     columns = {
         "Accuracy": table["accuracy"],
         "Misses": table["misses"] / table["trials"],
@@ -68,11 +68,11 @@ def _all_rts(axes: np.ndarray, check: Check) -> None:
     trials, excluded = check.study.trials, check.study.excluded
     rts, course = axes
     bins = _bins(trials["rt"])
-    for right, name, colour in ((True, "Correct", _BLUE), (False, "Wrong", _INK)):
+    for right, name, colour in ((True, "Correct", BLUE), (False, "Wrong", INK)):
         counts, _ = np.histogram(trials["rt"][trials["correct"] == right].dropna(), bins)
         rts.stairs(counts, bins, fill=right, color=colour, alpha=0.6 if right else 1, label=name)
     for bound in filter(None, (excluded.rt_below, excluded.rt_above)):
-        rts.axvline(bound, color=_INK, linestyle=":", label=f"Bound, {bound:g} s")
+        rts.axvline(bound, color=INK, linestyle=":", label=f"Bound, {bound:g} s")
     slower = int((trials["rt"] > bins[-1]).sum())
     note = f"; {count(slower, 'slower response')} not drawn" if slower else ""
     rts.set(xlabel=f"RT (s){note}", ylabel="Responses", xlim=(0, bins[-1]))
@@ -84,7 +84,7 @@ def _all_rts(axes: np.ndarray, check: Check) -> None:
     lines = medians.unstack()
     middle = (lines.index + 0.5) / 10
     course.plot(middle, lines.iloc[:, :_MOST_ROWS], color=_GREY, linewidth=0.6)
-    course.plot(middle, lines.mean(axis=1), color=_BLUE, linewidth=2)
+    course.plot(middle, lines.mean(axis=1), color=BLUE, linewidth=2)
     course.set(
         xlabel="Position among each participant's trials",
         ylabel="Median correct RT (s)",

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from ..scoring.correlation import lower_ceiling, upper_ceiling
+from ..scoring.correlation import ceilings
 from ..scoring.people import People, mean_of_defined
 from ..study import Study
 from ..study.cells import mean_rts, unpooled_conditions
@@ -66,7 +66,7 @@ def agreement(study: Study) -> tuple[pd.DataFrame, pd.Series]:
             rows[name] = [*[np.nan] * len(GROUP_COLUMNS), str(error)]
             continue
         people = People(rt.to_numpy())
-        bounds = np.column_stack([lower_ceiling(people), upper_ceiling(people)])
+        bounds = ceilings(people)
         rows[name] = [*rt.shape, *mean_of_defined(bounds), *reliability(rt), ""]
         each.append(pd.Series(bounds[:, 0], rt.index))
     table = pd.DataFrame(rows.values(), pd.Index(rows, name="condition"), [*GROUP_COLUMNS, "note"])

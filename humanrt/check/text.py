@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from ..errors import count, some
-from ..report.summary import formatted
+from ..output.tables import formatted
 from ..study.cells import sort_trials
 from ..study.study import count_participants
 from .findings import Check

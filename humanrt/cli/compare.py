@@ -1,5 +1,6 @@
 """`humanrt compare` and `humanrt demo`."""
 
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import Annotated
@@ -7,7 +8,7 @@ from typing import Annotated
 import typer
 
 from ..errors import InputError
-from .options import Device, Overwrite, RandomState, Where, parse_where
+from .options import Device, Overwrite, RandomState, Where, parse_where, save_and_print
 
 
 def compare(
@@ -68,13 +69,8 @@ def compare(
             executor=executor,
             cache=cache,
         )
-    try:
-        if out is not None:
-            report = result.save(out, overwrite=overwrite, show_images=show_images or None)
-    finally:  # neither a closed pipe nor a full disk may lose the result
-        print(result, flush=True)
-    if out is not None:
-        print(f"\nReport: {report}")
+    save = partial(result.save, overwrite=overwrite, show_images=show_images or None)
+    save_and_print(result, save, out, "Report")
     if result.failures:
         raise InputError(
             f"{', '.join(result.failures)} failed. The other models' results were kept."

@@ -1,11 +1,12 @@
 """`humanrt evaluate` and `humanrt lateral`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from .options import Device, Overwrite, RandomState, check_figure, save_figure
+from .options import Device, Overwrite, RandomState, check_figure, save_and_print, save_figure
 
 
 def evaluate(
@@ -54,13 +55,7 @@ def evaluate(
         random_state=random_state,
         device=device,
     )
-    try:
-        if out is not None:
-            found.save(out, overwrite=overwrite)
-    finally:
-        print(found, flush=True)
-    if out is not None:
-        print(f"\nTables and figures: {out}")
+    save_and_print(found, partial(found.save, overwrite=overwrite), out, "Tables and figures")
 
 
 def lateral(

@@ -1,4 +1,4 @@
-"""Options that several commands share."""
+"""Options that several commands share, and the saving that they ask for."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -44,10 +44,21 @@ def check_figure(path: Path) -> None:
 
 
 def save_figure(draw: Callable[[], "Figure"], path: Path) -> None:
-    from ..report.figures import style
+    from ..output.look import style
 
     path = path.expanduser()
     path.parent.mkdir(parents=True, exist_ok=True)
     with style():
         draw().savefig(path, dpi=150)
     print(f"\nFigure: {path}")
+
+
+def save_and_print(
+    found: object, save: Callable[[Path], Path], out: Path | None, what: str
+) -> None:
+    try:
+        saved = out and save(out)
+    finally:  # neither a closed pipe nor a full disk may lose the result
+        print(found, flush=True)
+    if saved:
+        print(f"\n{what}: {saved}")

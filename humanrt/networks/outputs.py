@@ -1,7 +1,6 @@
 """A network's own category outputs, step by step, with no fitted readout."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
 
 import numpy as np
 import torch
@@ -9,9 +8,9 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from ..errors import InputError
+from .devices import inference
 from .flops import flop_counter
 from .network import Network, to_channels_last
-from .probe import full_precision
 from .stepper import Stepper
 
 _PIXELS_PER_BATCH = {"cpu": 50_000}
@@ -19,7 +18,7 @@ _PIXELS_ELSEWHERE = 4_000_000
 
 
 class Outputs:
-    """Runs a float32 copy of a network, inside `running()`.
+    """Runs a float32 copy of a network, inside `inference(device)`.
 
     Parameters
     ----------
@@ -41,14 +40,9 @@ class Outputs:
             to_channels_last(module)
         pixels = _PIXELS_PER_BATCH.get(device.type, _PIXELS_ELSEWHERE)
         self.batch = max(pixels // sample[0, 0].numel(), 4)
-        with self.running(), flop_counter() as counter:
+        with inference(device), flop_counter() as counter:
             seen = [(each.shape[1], counter.get_total_flops()) for each in self._steps(sample)]
         self.n_classes, self.flops = seen[0][0], np.array([flops for _, flops in seen], float)
-
-    @contextmanager
-    def running(self) -> Iterator[None]:
-        with torch.no_grad(), full_precision() if self.device.type == "cuda" else nullcontext():
-            yield
 
     def logits(self, batch: Tensor) -> NDArray[np.float64]:
         """Return each step's own logits, of shape (n_images, n_steps, n_classes)."""

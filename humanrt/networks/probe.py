@@ -1,9 +1,7 @@
 """A network made ready to run: a dry run places its readouts and checks what they give."""
 
-import threading
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from math import prod
 
@@ -12,6 +10,7 @@ from torch import Tensor
 
 from ..errors import InputError
 from .dataflow import Dataflow
+from .devices import inference
 from .flops import flop_counter
 from .network import Network, to_channels_last
 from .placement import Tap, named_taps, spaced_taps
@@ -20,8 +19,6 @@ from .taps import Listener, run_layers, run_steps
 
 # Recording takes milliseconds per layer, and saves about a third of the time from then on.
 _FLOPS_TO_REPAY_A_TAP = 2.5e9
-
-_CUDNN_FLAGS = threading.Lock()  # they are global, so one thread would restore them under another
 
 
 @dataclass(frozen=True)
@@ -124,7 +121,7 @@ class Probe:
         images = images.to(self._device)
         if images.ndim == 4:
             images = images.contiguous(memory_format=self._layout)
-        with torch.no_grad(), full_precision() if self._device.type == "cuda" else nullcontext():
+        with inference(self._device):
             self._run_taps(self._module, images, listener)
 
     def _run_chosen(self, images: Tensor, take: Take) -> None:
@@ -199,13 +196,3 @@ def _around_channels(shape: torch.Size, axes: list[int]) -> tuple[int, int, int]
     last = len(sizes) < 3 or sizes[0] == sizes[1] != sizes[-1]
     channels = inner[-1 if last else 0]
     return -1, shape[channels], prod(shape[axis] for axis in axes[axes.index(channels) + 1 :])
-
-
-@contextmanager
-def full_precision() -> Iterator[None]:
-    """cuDNN's default for convolutions keeps only 10 bits of each float32."""
-    with (
-        _CUDNN_FLAGS,
-        torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False),
-    ):
-        yield

@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..arrays import FloatArray
 from ..compare import compare, score
 from ..data import Data, load_study
 from ..errors import InputError, check_limit, check_whole_number
 from ..evidence import Evidence
 from ..progress import progress_bar
 from ..report import Result
-from ..scoring.people import FloatArray, mean_of_defined
+from ..scoring.people import mean_of_defined
 from ..scoring.power import Assumptions, simulate_tests
 from ..scoring.rules import allows_jackknife
 from ..study import Study

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from ..errors import InputError, count, some
-from ..report.figures.look import GREY, line_style, new_axes, style
+from ..output.look import GREY, LoneFigure, line_style, new_axes, style
 from .forecast import Plan
 
 
@@ -45,7 +45,7 @@ def panels(plan: Plan) -> Figure:
     columns = min(len(tried), 4)
     rows = ceil(len(tried) / columns)
     with style():
-        figure = Figure((1.6 + 2.4 * columns, 3 * rows), layout="constrained")
+        figure = LoneFigure((1.6 + 2.4 * columns, 3 * rows))
         for index, repetitions in enumerate(tried):
             ax = draw(plan, repetitions, figure.add_subplot(rows, columns, index + 1))
             if index != columns - 1:

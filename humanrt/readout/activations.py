@@ -8,15 +8,17 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ..arrays import Float32Array
 from ..errors import InputError
 from ..networks import Network
+from ..networks.devices import is_out_of_memory
 from ..networks.probe import Probe
 from ..progress import progress_bar
-from ..study import Stimuli
-from .devices import each, is_out_of_memory
+from ..study.stimuli import Stimuli
+from .cores import each
 from .pca import check_size
 from .pooled import pool
-from .scratch import Float32Array, Scratch, check_space
+from .scratch import Scratch, check_space
 
 # Small batches keep a CPU's activations in its cache.
 _BATCH = {"cpu": 2}

@@ -5,18 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from sklearn.model_selection import StratifiedGroupKFold
 
+from ..arrays import IntArray
 from ..errors import InputError, check_limit, some
-from ..study import Stimuli
+from ..study.stimuli import Stimuli
 
 N_FOLDS = 5
 MOST_LABELS = 100
-
-Indices = NDArray[np.intp]
 
 
 @dataclass(frozen=True)
@@ -27,15 +25,25 @@ class Folds:
     ----------
     targets : each image's label, as an index into `classes`.
     n_dropped : training images left out for being a copy or a version of a test image.
+    shortage : why there are no `splits`, if there are none. A network's own outputs need none.
     """
 
     images: list[str]
-    targets: Indices
+    targets: IntArray
     classes: list[str]
     n_test: int
     n_dropped: int
-    splits: list[tuple[Indices, Indices]]
+    splits: list[tuple[IntArray, IntArray]]
     images_sha256: str
+    shortage: str
+
+    @property
+    def test_labels(self) -> list[str]:
+        return [self.classes[target] for target in self.targets[: self.n_test]]
+
+    def require_splits(self) -> None:
+        if self.shortage:
+            raise InputError(self.shortage)
 
     def check_images(self, stimuli: Stimuli) -> None:
         """A worker, or a sweep that has run for hours, may find other pixels under these names."""
@@ -45,11 +53,8 @@ class Folds:
             )
 
 
-def plan_folds(stimuli: Stimuli, random_state: int, *, needed: bool = True) -> Folds:
-    """Check the labels and every image file, then split.
-
-    Unless the folds are `needed`, too few images for them leave `splits` empty.
-    """
+def plan_folds(stimuli: Stimuli, random_state: int) -> Folds:
+    """Check the labels and every image file, then split."""
     table = stimuli.table
     classes = sorted(set(table["label"]))
     if len(classes) < 2:
@@ -73,16 +78,15 @@ def plan_folds(stimuli: Stimuli, random_state: int, *, needed: bool = True) -> F
     targets = pd.Index(classes).get_indexer(used["label"])
     test_rows, training_rows = np.arange(len(test)), np.arange(len(test), len(used))
 
-    sizes = test.groupby("label")["family"].nunique()
+    sizes, shortage = test.groupby("label")["family"].nunique(), ""
     if len(training) > len(test) and training["label"].nunique() == len(classes):
         splits = [(training_rows, test_rows)]
     elif sizes.min() < N_FOLDS:
-        if needed:
-            raise InputError(
-                f"Cross-fitting needs {N_FOLDS} different test images of each label (copies and "
-                f"groups count as one), but {sizes.idxmin()} has {sizes.min()}. Add images, or "
-                "give more training images than test images."
-            )
+        shortage = (
+            f"Cross-fitting needs {N_FOLDS} different test images of each label (copies and "
+            f"groups count as one), but {sizes.idxmin()} has {sizes.min()}. Add images, or "
+            "give more training images than test images."
+        )
         splits = []
     else:
         # Shuffled here, so that the folds do not hang on scikit-learn's own way of shuffling.
@@ -94,17 +98,15 @@ def plan_folds(stimuli: Stimuli, random_state: int, *, needed: bool = True) -> F
             for fit, held_out in folding.split(test_rows, targets[test_rows], families)
             if len(held_out)
         ]
-    digest = _digest(pixels[used.index])
-    return Folds(
-        list(used.index), targets, classes, len(test), len(offered) - len(training), splits, digest
-    )
+    digest, n_dropped = _digest(pixels[used.index]), len(offered) - len(training)
+    return Folds(list(used.index), targets, classes, len(test), n_dropped, splits, digest, shortage)
 
 
 def _digest(fingerprints: pd.Series) -> str:
     return hashlib.sha256("".join(fingerprints).encode()).hexdigest()
 
 
-def _families(pixels: pd.Series, groups: pd.Series) -> Indices:
+def _families(pixels: pd.Series, groups: pd.Series) -> IntArray:
     """Number the sets of images that are tied by equal pixels or by a group, directly or not."""
     n = len(pixels)
     by_pixels = pd.factorize(pixels)[0]

@@ -5,14 +5,15 @@ from typing import Any
 import numpy as np
 import torch
 
+from ..decisions.entropy import log_entropy
+from ..decisions.stopping import stopping_step
 from ..errors import InputError, some
 from ..evidence import Evidence
 from ..networks import Network
+from ..networks.devices import inference
 from ..networks.outputs import Outputs
 from ..progress import progress_bar
-from ..scoring.entropy import log_entropy
-from ..scoring.stopping import stopping_step
-from ..study import Stimuli
+from ..study.stimuli import Stimuli
 from .activations import load_batch
 from .folds import Folds
 
@@ -33,7 +34,7 @@ def own_evidence(
     label: str,
     info: dict[str, Any],
 ) -> Evidence:
-    """Keep the logits of the study's labels, which were people's choices.
+    """Keep the logits of the labels, of either role: the choices that a fitted readout has.
 
     The network's own stopping time, if it has one, is from all its classes, as it always is.
     """
@@ -44,7 +45,7 @@ def own_evidence(
             f"{network.name} has {outputs.n_classes} outputs, but {len(known)} classes."
         )
     columns, parts, entropies = [known.index(name) for name in folds.classes], [], []
-    with progress_bar(f"{label}: images", len(images)) as advance, outputs.running():
+    with progress_bar(f"{label}: images", len(images)) as advance, inference(device):
         for start in range(0, len(images), outputs.batch):
             logits = outputs.logits(
                 load_batch(network, stimuli, images[start : start + outputs.batch])
@@ -60,7 +61,7 @@ def own_evidence(
     return Evidence(
         chosen[..., 1] - chosen[..., 0] if len(columns) == 2 else chosen,
         images,
-        labels=[folds.classes[target] for target in folds.targets[: folds.n_test]],
+        labels=folds.test_labels,
         classes=folds.classes,
         stop=stop,
         info=info

@@ -5,18 +5,16 @@ from functools import partial
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from scipy import linalg
 
+from ..arrays import Float32Array, FloatArray, IntArray
 from ..errors import InputError
-from .devices import CPU, times_transposed
-from .folds import Indices
-from .scratch import Float32Array
+from ..networks.devices import CPU
+from .cores import times_transposed
 
 N_COMPONENTS = 512
 LARGEST_SIDE = 20_000  # the eigendecomposition then needs about 7 GB
 
-FloatArray = NDArray[np.float64]
 
 _STRIP = 128
 _EPSILON = float(np.finfo(np.float32).eps)
@@ -34,7 +32,7 @@ def check_size(n_rows: int, n_features: int) -> None:
 def pca_scores(
     blocks: Iterable[Float32Array],
     shape: tuple[int, int],
-    training_sets: Sequence[Indices],
+    training_sets: Sequence[IntArray],
     n_components: int = N_COMPONENTS,
     device: torch.device = CPU,
 ) -> Iterator[FloatArray]:
@@ -62,7 +60,7 @@ def pca_scores(
 
 
 def _gram(
-    blocks: Iterable[Float32Array], n_rows: int, around: Indices, device: torch.device
+    blocks: Iterable[Float32Array], n_rows: int, around: IntArray, device: torch.device
 ) -> FloatArray:
     """Return X Xᵀ. Only the strips under the diagonal are multiplied, and then mirrored."""
     gram = torch.zeros(n_rows, n_rows, dtype=torch.float64)
@@ -78,7 +76,7 @@ def _gram(
     return gram.numpy()
 
 
-def _from_gram(gram: FloatArray, training: Indices, n_components: int) -> FloatArray:
+def _from_gram(gram: FloatArray, training: IntArray, n_components: int) -> FloatArray:
     """With K = U Λ Uᵀ the centred training Gram matrix, a row's scores are k U / sqrt(Λ).
 
     For a training image, that is its row of U sqrt(Λ).
@@ -97,7 +95,7 @@ def _from_gram(gram: FloatArray, training: Indices, n_components: int) -> FloatA
     return scores
 
 
-def _from_features(data: Float32Array, training: Indices, n_components: int) -> FloatArray:
+def _from_features(data: Float32Array, training: IntArray, n_components: int) -> FloatArray:
     centred = data - data[training].mean(axis=0, dtype=np.float64)
     fitted = centred[training]
     # Here only the activations themselves were rounded.

@@ -5,9 +5,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from .folds import Indices
-from .pca import FloatArray, pca_scores
-from .scratch import Float32Array
+from ..arrays import Float32Array, FloatArray, IntArray
+from .pca import pca_scores
 
 MOST_CHANNELS = 4096
 
@@ -31,7 +30,7 @@ def pool(maps: Tensor) -> Tensor:
 
 
 def fit_ridge(
-    features: Float32Array, targets: Indices, training: Indices, n_classes: int
+    features: Float32Array, targets: IntArray, training: IntArray, n_classes: int
 ) -> FloatArray:
     """Regress the classes on standardised features, and return every image's outputs.
 

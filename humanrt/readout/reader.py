@@ -13,20 +13,22 @@ import timm
 import torch
 from numpy.typing import NDArray
 
-from .. import __version__
+from ..arrays import FloatArray
 from ..cache import Entry
 from ..errors import InputError, check_whole_number
 from ..evidence import MADE_BY_READ_OUT, Evidence
 from ..networks import Network
+from ..networks.devices import choose_device
+from ..networks.labels import Model, label_models
 from ..networks.load import load_disposable
 from ..networks.names import members, short_name
 from ..progress import progress_bar
-from ..study import Stimuli
+from ..study.stimuli import Stimuli
 from .activations import Activations
-from .devices import choose_device, each
+from .cores import each
 from .folds import plan_folds
 from .own import own_evidence, uses_own_outputs
-from .pca import N_COMPONENTS, FloatArray, pca_scores
+from .pca import N_COMPONENTS, pca_scores
 from .pooled import fit_ridge
 from .sigmoid import LEARNING_RATE, N_ITERATIONS, fit_feedforward, fit_recurrent, glorot
 
@@ -57,7 +59,6 @@ class Reader:
         random_state: int,
         device: str,
         cache: bool,
-        needs_folds: bool = True,
     ) -> None:
         check_whole_number("seeds", seeds, 1)
         check_whole_number("random_state", random_state, 0)
@@ -68,10 +69,16 @@ class Reader:
             )
         self.seeds, self.random_state = int(seeds), int(random_state)
         self.device, self.cache = device, cache
-        self.stimuli, self.folds = (
-            stimuli,
-            plan_folds(stimuli, self.random_state, needed=needs_folds),
-        )
+        self.stimuli, self.folds = stimuli, plan_folds(stimuli, self.random_state)
+
+    def one(self, model: Model) -> Evidence:
+        """Check and read out a model as a user gave it."""
+        (label, checked), *others = label_models([model]).items()
+        if others:
+            raise InputError(
+                f"read_out takes one model, but that wildcard means {len(others) + 1}."
+            )
+        return self(checked, label)
 
     def __call__(self, model: str | Network, label: str) -> Evidence:
         """Return each test image's logits, from the cache if it has them."""
@@ -104,8 +111,7 @@ class Reader:
         folds.check_images(self.stimuli)
         if uses_own_outputs(network, folds.classes):
             return own_evidence(network, self.stimuli, folds, device, label, info)
-        if not folds.splits:
-            plan_folds(self.stimuli, self.random_state)  # which says why there are none
+        folds.require_splits()
         with Activations(network, self.stimuli, folds.images, device) as activations:
             activations.record(label)
             live = np.flatnonzero(activations.informative)
@@ -128,7 +134,7 @@ class Reader:
         return Evidence(
             logits,
             folds.images[: folds.n_test],
-            labels=[folds.classes[target] for target in folds.targets[: folds.n_test]],
+            labels=folds.test_labels,
             classes=folds.classes,
             pooled=pooled,
             info=info | {"readouts": readouts},
@@ -188,7 +194,7 @@ class Reader:
         """Return what the logits depend on, beyond what their `info` records."""
         folds = self.folds
         return {
-            "method": [METHOD, __version__, version("pillow")],
+            "method": [METHOD, version("humanrt"), version("pillow")],
             "images": folds.images,
             "labels": [folds.classes, folds.targets.tolist()],
             "splits": [[rows.tolist() for rows in split] for split in folds.splits],

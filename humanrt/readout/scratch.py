@@ -6,11 +6,9 @@ import threading
 from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import NDArray
 
+from ..arrays import Float32Array
 from ..errors import InputError
-
-Float32Array = NDArray[np.float32]
 
 _BLOCK_VALUES = 1 << 23
 _ADVICE = "Set TMPDIR to a larger disk, or read out narrower layers."

@@ -10,8 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .folds import Indices
-from .pca import FloatArray
+from ..arrays import FloatArray, IntArray
 
 LEARNING_RATE = 0.001
 N_ITERATIONS = 1000
@@ -29,8 +28,8 @@ def glorot(
 
 def fit_feedforward(
     scores: Sequence[FloatArray],
-    targets: Indices,
-    training: Indices,
+    targets: IntArray,
+    training: IntArray,
     start: Sequence[FloatArray],
     device: torch.device,
 ) -> FloatArray:
@@ -55,7 +54,11 @@ def fit_feedforward(
 
 
 def fit_recurrent(
-    scores: FloatArray, targets: Indices, training: Indices, start: FloatArray, device: torch.device
+    scores: FloatArray,
+    targets: IntArray,
+    training: IntArray,
+    start: FloatArray,
+    device: torch.device,
 ) -> FloatArray:
     """Fit y[t] = σ(α y[t - 1] + w·p[t] + b), from y[0] at chance, and return every image's logits.
 
@@ -103,7 +106,7 @@ class _Sigmoid:
     Its loss is a cross-entropy in which every class weighs the same.
     """
 
-    def __init__(self, targets: Indices, n_classes: int, device: torch.device) -> None:
+    def __init__(self, targets: IntArray, n_classes: int, device: torch.device) -> None:
         self.chance = 1 / n_classes
         self._outputs = 1 if n_classes == 2 else n_classes
         self._targets = torch.tensor(targets, device=device)
@@ -139,7 +142,7 @@ class _Softmax(_Sigmoid):
         return y * (gradient - (gradient * y).sum(dim=-2, keepdim=True))
 
 
-def _output(start: FloatArray, targets: Indices, device: torch.device) -> _Sigmoid:
+def _output(start: FloatArray, targets: IntArray, device: torch.device) -> _Sigmoid:
     if start.ndim == 2:
         return _Sigmoid(targets, 2, device)
     return _Softmax(targets, start.shape[1], device)

@@ -7,15 +7,16 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
+from ..decisions.entropy import balance, correctness, log_entropy, log_odds
+from ..decisions.stopping import at_step, spread_thresholds, stopping_step
 from ..evidence import Evidence
-from ..scoring.correlation import lower_ceiling, model_r, pseudo_values, upper_ceiling
-from ..scoring.entropy import balance, correctness, log_entropy, log_odds
+from ..scoring.correlation import ceilings, model_r, pseudo_values
+from ..scoring.labels import label_only
 from ..scoring.people import People, mean_of_defined
-from ..scoring.stopping import at_step, spread_thresholds, stopping_step
 from ..study import Study
 from ..study.cells import MIN_PARTICIPANTS, mean_accuracy
 from .contrasts import pairwise_table, score_table
-from .controls import Controls, beyond_labels, ceiling_beyond_labels
+from .controls import beyond_labels, ceiling_beyond_labels
 from .predict import image_labels, rows_of, study_names
 from .result import Ceiling
 
@@ -54,16 +55,15 @@ def score_errors(
     r = pd.DataFrame({name: model_r(x, people.rt) for name, x in predicted.items()})
     tables = {name: pseudo_values(predicted[name], people) for name in r.dropna(axis="columns")}
     within = beyond_labels(predicted, labels, people, tested=False)["r"]
-    bounds = np.column_stack([lower_ceiling(people), upper_ceiling(people)])
     fields["errors"] = score_table(r, tables, people).assign(beyond_label=within.astype(float))
     fields["error_pairwise"] = pairwise_table(r, tables, random_state)
-    fields["error_ceiling"] = Ceiling(*mean_of_defined(bounds).tolist())
-    label_only = Controls(labels, None, people).scores()["r"].iloc[0]
+    fields["error_ceiling"] = Ceiling(*mean_of_defined(ceilings(people)).tolist())
+    by_label = model_r(label_only(pd.factorize(labels)[0], people), people.rt).mean()
     return fields, facts | {
         "note": "",
         "participants": len(erring),
         "images": erring.shape[1],
-        "label_only": None if np.isnan(label_only) else float(label_only),
+        "label_only": float(by_label) if labels.nunique() > 1 and pd.notna(by_label) else None,
         "ceiling_beyond_label": ceiling_beyond_labels(labels, people),
     }
 

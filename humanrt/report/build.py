@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..arrays import FloatArray
+from ..decisions.entropy import balanced_accuracy
 from ..errors import count
 from ..evidence import Evidence
-from ..scoring.correlation import lower_ceiling, model_r, pearson, pseudo_values, upper_ceiling
-from ..scoring.entropy import balanced_accuracy
-from ..scoring.people import FloatArray, People, mean_of_defined
+from ..scoring.correlation import ceilings, model_r, pearson, pseudo_values
+from ..scoring.people import People, mean_of_defined
 from ..scoring.rules import LEARNED, OWN_RULE, RULES, Prediction, allows_jackknife, check_rule
 from ..study import Study
 from ..study.cells import Cells, mean_rts
@@ -57,7 +58,7 @@ def build_result(
         "accuracy"
     ]
     scores["note"] = [_note(prediction, people) for prediction in headline.values()]
-    bounds = np.column_stack([lower_ceiling(people), upper_ceiling(people)])
+    bounds = ceilings(people)
     controls = Controls(labels, study.stimuli, people)
     errors, error_facts = score_errors(evidence, study, cells.rt.index, random_state)
     return Result(

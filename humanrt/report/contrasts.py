@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..arrays import FloatArray
 from ..scoring.inference import (
     NO_TEST,
     CeilingTest,
@@ -14,7 +15,7 @@ from ..scoring.inference import (
     jackknife_test,
     sign_flip_test,
 )
-from ..scoring.people import FloatArray, People
+from ..scoring.people import People
 
 
 def by_model(rows: Mapping[str, Any], columns: list[str]) -> pd.DataFrame:

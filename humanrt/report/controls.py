@@ -5,12 +5,13 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
+from ..arrays import FloatArray
 from ..errors import InputError
 from ..scoring.correlation import model_r, pseudo_values
 from ..scoring.inference import NO_TEST, false_discovery_rate, jackknife_test
 from ..scoring.labels import beyond_label, label_only
 from ..scoring.learned import MOST_IMAGES, regress
-from ..scoring.people import FloatArray, People
+from ..scoring.people import People
 from ..study import Stimuli
 from ..study.statistics import STATISTICS
 from .contrasts import by_model
@@ -85,8 +86,7 @@ def beyond_labels(
     """Return each model's r within labels, pooled over them. With one label there are no rows."""
     rows = {}
     for name, predicted in predictions.items() if labels.nunique() > 1 else ():
-        r, test = beyond_label(predicted, pd.factorize(labels)[0], people)
-        low, high, p = test if tested else NO_TEST
+        r, (low, high, p) = beyond_label(predicted, pd.factorize(labels)[0], people, tested)
         rows[name] = [r, *np.clip([low, high], -1, 1), p]
     return by_model(rows, ["r", "ci_low", "ci_high", "p_zero"])
 

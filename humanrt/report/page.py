@@ -9,6 +9,7 @@ import jinja2
 import pandas as pd
 
 from ..errors import InputError
+from ..output.tables import formatted
 from ..study.images import fit_image
 from . import summary
 from .result import SIMULATED, Result
@@ -67,12 +68,12 @@ def render_page(result: Result, figures: Mapping[str, bytes], show_images: bool 
     return _TEMPLATES.get_template("report.html").render(
         _opening(result),
         figures={name: _embed(png, "png") for name, png in figures.items()},
-        pairwise=summary.formatted(result.pairwise, empty_columns=False),
-        rules=summary.formatted(result.rules.loc[models]),
-        within_label=summary.formatted(within, tests=False),
-        controls=summary.formatted(result.controls, empty_columns=False),
+        pairwise=formatted(result.pairwise, empty_columns=False),
+        rules=formatted(result.rules.loc[models]),
+        within_label=formatted(within, tests=False),
+        controls=formatted(result.controls, empty_columns=False),
         **{
-            name: summary.formatted(
+            name: formatted(
                 table.sort_values("r", ascending=False, kind="stable") if "r" in table else table,
                 empty_columns=False,
             )
@@ -82,9 +83,7 @@ def render_page(result: Result, figures: Mapping[str, bytes], show_images: bool 
         ceiling_of_errors=summary.ceiling_line(result.error_ceiling),
         category=summary.category_line(result),
         mostly_category=summary.is_mostly_category(result),
-        readouts=summary.formatted(
-            readouts.rename(columns={"flops": "GFLOP"}), empty_columns=False
-        ),
+        readouts=formatted(readouts.rename(columns={"flops": "GFLOP"}), empty_columns=False),
         extremes=[(name, *_extremes(rt)) for name, rt in rts],
         thumbnail=thumbnail,
         most_panels=summary.MOST_PANELS,

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from ..arrays import IntArray
 from ..errors import InputError, some
 from ..evidence import Evidence
 from ..scoring.learned import learned
-from ..scoring.people import IntArray, People
+from ..scoring.people import People
 from ..scoring.rules import LEARNED, OWN_RULE, RULES, Prediction, apply_rules, fixed, unavailable
 from ..study import Study
 from ..study.names import KnownImages

@@ -12,7 +12,8 @@ import pandas as pd
 
 from ..errors import InputError
 from ..evidence import Evidence
-from .destination import Destination, file_name, save_figure, write_csv
+from ..output.destination import Destination, file_name, save_figure
+from ..spreadsheet import write_csv
 from .result import Ceiling, Result
 
 FORMAT = 2  # 1 lacked the tables that have a default in `Result`
@@ -63,7 +64,8 @@ def read_result(folder: Path) -> Result:
 
 def _write(result: Result, draft: Path, show_images: bool | None) -> dict[str, Any]:
     """Write every file but the manifest, and return what goes in that."""
-    from .figures import all_figures, style
+    from ..output.look import style
+    from .figures import all_figures
     from .page import render_page
 
     lists = {

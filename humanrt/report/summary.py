@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from ..errors import count, some
+from ..output.tables import formatted
 from ..study.study import count_participants
 from .result import ALL_STATISTICS, LABEL_ONLY, Ceiling, Result
 
@@ -39,21 +40,6 @@ def ranked(result: Result) -> list[str]:
 
 def score_table(result: Result) -> pd.DataFrame:
     return formatted(result.scores.loc[ranked(result)].drop(columns="note"), empty_columns=False)
-
-
-def formatted(table: pd.DataFrame, empty_columns: bool = True, tests: bool = True) -> pd.DataFrame:
-    """Return the table as text: three decimals, and p values never shown as 0."""
-
-    def column(values: pd.Series) -> pd.Series:
-        if not pd.api.types.is_float_dtype(values):
-            return values.astype(str)
-        text = values.map("{:z.3f}".format).astype(object)
-        if tests and str(values.name).partition("_")[0] in ("p", "q"):
-            text[values < 0.001] = "<0.001"
-        return text.where(values.notna(), "–")
-
-    shown = [name for name in table if empty_columns or name == "r" or table[name].notna().any()]
-    return pd.DataFrame({name: column(table[name]) for name in shown}, table.index)
 
 
 def differences(result: Result) -> list[tuple[str, str]]:

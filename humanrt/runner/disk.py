@@ -1,43 +1,30 @@
 """Writing so that a crash, a power cut or a full disk loses nothing."""
 
-import csv
-import io
 import os
-import re
 import shutil
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import filelock
-
 from ..errors import InputError
-from ..files import write_whole
-from ..study.tables import inert
+from ..files import LOCK, locked, write_whole
+from ..spreadsheet import csv_line
 
 _SPARE_BYTES = 10_000_000
 
 
 @contextmanager
 def only_run_in(study: Path) -> Iterator[None]:
-    """Hold the study's lock, which the operating system lets go of even after `kill -9`."""
-    lock, is_new = filelock.FileLock(study / ".humanrt.lock"), not study.exists()
-    try:
-        study.mkdir(parents=True, exist_ok=True)
-        lock.acquire(blocking=False)
-    except filelock.Timeout as error:
-        raise InputError(
-            f"Another run is going on in {study}. Let it finish, or stop it with Escape."
-        ) from error
-    except OSError as error:
-        raise InputError(f"Cannot write to the study folder {study}: {error.strerror}.") from error
-    try:
-        yield
-    finally:
-        if is_new and {path.name for path in study.iterdir()} <= {Path(lock.lock_file).name}:
-            shutil.rmtree(study, ignore_errors=True)
-        lock.release()
+    """Hold the study's lock. A folder that was made for a run that never began is removed."""
+    is_new = not study.exists()
+    busy = f"Another run is going on in {study}. Let it finish, or stop it with Escape."
+    with locked(study, busy):
+        try:
+            yield
+        finally:
+            if is_new and {path.name for path in study.iterdir()} <= {LOCK}:
+                shutil.rmtree(study, ignore_errors=True)
 
 
 def check_space(study: Path, needed: int) -> None:
@@ -46,14 +33,6 @@ def check_space(study: Path, needed: int) -> None:
             f"The disk that holds {study} is full: it has {free / 1e6:,.1f} MB free, and this run "
             f"needs {(needed + _SPARE_BYTES) / 1e6:,.1f} MB. Free some, or choose another --out."
         )
-
-
-def csv_line(cells: Iterable[str]) -> bytes:
-    line = io.StringIO()
-    csv.writer(line, lineterminator="\n").writerow(
-        cell if re.fullmatch(r"-[\d.]+", cell) else inert(cell) for cell in cells
-    )
-    return line.getvalue().encode()
 
 
 class RowFile:

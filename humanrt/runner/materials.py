@@ -13,12 +13,12 @@ import tomlkit
 
 from ..errors import InputError, some
 from ..files import write_whole
+from ..spreadsheet import csv_line
 from ..study import Stimuli, load_stimuli
-from ..study.sets import read_stimuli
+from ..study.sets import has_stimuli, read_stimuli
 from ..study.settings import FORMAT, read_settings
 from ..text import read_text
 from ..toml import read_toml
-from .disk import csv_line
 from .protocol import Protocol
 
 MOST_TRIALS = 100_000
@@ -89,7 +89,7 @@ def gather(study: Path, protocol_file: Path | None, flags: Mapping[str, Any]) ->
 
 
 def bytes_to_copy(study: Path, stimuli: Stimuli) -> int:
-    files = [] if _has_images(study) else map(stimuli.path, stimuli.table.index)
+    files = [] if has_stimuli(study) else map(stimuli.path, stimuli.table.index)
     return sum(file.stat().st_size for file in files)
 
 
@@ -98,7 +98,7 @@ def install(study: Path, materials: Materials) -> None:
     stimuli, path = materials.stimuli, study / "study.toml"
     before = read_text(path) if path.exists() else ""
     settings = tomlkit.parse(before)  # keeps the user's comments
-    is_new = not _has_images(study)
+    is_new = not has_stimuli(study)
     if is_new:
         usual = {"background": list(stimuli.background), "share_images": stimuli.shareable}
         settings.update({"format": FORMAT} | usual | dict(settings))
@@ -127,12 +127,8 @@ def changed_images(before: Mapping[str, list[str]], now: Mapping[str, list[str]]
     return some(sorted(name for name in {*before, *now} if before.get(name) != now.get(name)))
 
 
-def _has_images(study: Path) -> bool:
-    return (study / "stimuli.csv").exists() or (study / "images").exists()
-
-
 def _stimuli(study: Path, wanted: str | Path | None, protocol: Protocol) -> Stimuli:
-    if not _has_images(study):
+    if not has_stimuli(study):
         stimuli = load_stimuli(wanted or "starter")
     else:
         stimuli = read_stimuli(study)

@@ -13,9 +13,8 @@ from typing import Any
 
 from ..errors import InputError
 from ..files import write_whole
-from ..study.tables import undo_inert
+from ..spreadsheet import csv_line, undo_inert
 from ..study.trialfiles.conventions import RUN_FORMAT, RUNNER_COLUMN
-from .disk import csv_line
 
 # The last column is a constant, so that a row cut short by a power cut shows.
 COLUMNS = (

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from .people import FloatArray, People, divide, mean_of_defined
+from ..arrays import FloatArray
+from .people import People, divide, mean_of_defined
 
 # A sum of squares this far under the one that it was cancelled from is rounding error.
 NO_SPREAD = 1e-12
@@ -68,6 +69,11 @@ def upper_ceiling(people: People) -> FloatArray:
     r = pearson(mean_of_defined(people.centred), people.rt)
     # Someone who shares no images with the others would only be compared with themselves.
     return np.where(np.isnan(lower_ceiling(people)), np.nan, r)
+
+
+def ceilings(people: People) -> FloatArray:
+    """Return the lower and the upper ceiling, as an array of shape (n_participants, 2)."""
+    return np.column_stack([lower_ceiling(people), upper_ceiling(people)])
 
 
 def _standardise(a: FloatArray, b: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray]:

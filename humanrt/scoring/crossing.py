@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .people import FloatArray
+from ..arrays import FloatArray
 
 
 def crossing_points(log_entropy: FloatArray) -> FloatArray:

@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
+from ..arrays import FloatArray
 from .correlation import lower_ceiling, pseudo_values
-from .people import FloatArray, People
+from .people import People
 
 N_FLIPS = 10_000
 

@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from ..arrays import FloatArray, IntArray
 from .correlation import model_r, pseudo_values
 from .inference import NO_TEST, Test, jackknife_test
-from .people import FloatArray, IntArray, People, divide, mean_of_defined
+from .people import People, divide, mean_of_defined
 
 
 def label_only(labels: IntArray, people: People) -> FloatArray:
@@ -27,7 +28,9 @@ def label_only(labels: IntArray, people: People) -> FloatArray:
     return np.nan_to_num(predicted - fold_mean(np.ones(len(labels))))
 
 
-def beyond_label(predicted: FloatArray, labels: IntArray, people: People) -> tuple[float, Test]:
+def beyond_label(
+    predicted: FloatArray, labels: IntArray, people: People, tested: bool = True
+) -> tuple[float, Test]:
     """Return the mean r once each label's mean is taken from both sides, and its test.
 
     Taking k means from n items leaves n - k degrees of freedom, which the jackknife cannot see.
@@ -46,6 +49,8 @@ def beyond_label(predicted: FloatArray, labels: IntArray, people: People) -> tup
     x, y = residuals(predicted), residuals(people.rt)
     each = model_r(x, y)
     r, scored = float(mean_of_defined(each)), ~np.isnan(each)
+    if not tested:
+        return r, NO_TEST
     n = np.mean([len(set(people.items[row])) for row in both])
     freedom = n - (counts > 0).sum(axis=1).mean()
     if scored.sum() < 3 or freedom < 3:

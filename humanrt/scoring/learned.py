@@ -8,10 +8,11 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from ..arrays import FloatArray, IntArray
+from ..decisions.entropy import log_entropy, log_odds
 from ..errors import check_limit
 from .correlation import NO_SPREAD
-from .entropy import log_entropy, log_odds
-from .people import FloatArray, IntArray, People
+from .people import People
 
 PENALTIES = np.array([0.03, 0.1, 0.3, 1, 3, 10, 30])
 MOST_COMPONENTS = 32

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..arrays import FloatArray
 from .correlation import model_r, pseudo_values
 from .inference import jackknife_test
-from .people import FloatArray, People
+from .people import People
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..arrays import FloatArray, IntArray
+from ..decisions.entropy import log_entropy, log_odds
 from ..errors import InputError, closest, some
-from .entropy import log_entropy, log_odds
-from .people import FloatArray, IntArray, People
+from .people import People
 from .thresholds import averaged_threshold, best_threshold
 
 RULES = ("threshold", "threshold-paper", "area", "distance")

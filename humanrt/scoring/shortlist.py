@@ -6,8 +6,9 @@ item moves a fit only a little, so a threshold far below the best on all images 
 
 import numpy as np
 
+from ..arrays import FloatArray
 from .crossing import steps_saved
-from .people import FloatArray, People
+from .people import People
 
 _N_BLOCKS = 64
 _MARGIN = 1e-6

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ..arrays import FloatArray
 from .correlation import NO_SPREAD
 from .crossing import crossing_points, steps_saved
-from .people import FloatArray, People
+from .people import People
 from .shortlist import shortlist
 
 N_THRESHOLDS = 200

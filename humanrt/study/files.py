@@ -17,6 +17,7 @@ import pandas as pd
 
 from ..errors import InputError, some
 from ..text import read_text
+from .images import IMAGE_SUFFIXES
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".json")
 
@@ -171,3 +172,7 @@ def is_clutter(relative: Path) -> bool:
     """Whether this is one of the files that operating systems and Office leave behind."""
     hidden = any(part.startswith((".", "~$", "__MACOSX")) for part in relative.parts)
     return hidden or relative.name.lower() in ("thumbs.db", "desktop.ini")
+
+
+def is_image(relative: Path) -> bool:
+    return relative.suffix.lower() in IMAGE_SUFFIXES and not is_clutter(relative)

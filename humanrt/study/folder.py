@@ -7,7 +7,7 @@ import pandas as pd
 from ..errors import InputError
 from .names import KnownImages
 from .responses import check_responses, mark_correct
-from .sets import read_stimuli
+from .sets import has_stimuli, read_stimuli
 from .settings import read_settings
 from .study import Study
 from .trialfiles import read_trial_files
@@ -19,8 +19,7 @@ def read_study_folder(folder: Path) -> Study:
             f"{folder} has no trials/. A study folder holds stimuli.csv, images/ and trials/."
         )
     settings = read_settings(folder)
-    has_stimuli = (folder / "stimuli.csv").exists() or (folder / "images").exists()
-    stimuli = read_stimuli(folder) if has_stimuli else None
+    stimuli = read_stimuli(folder) if has_stimuli(folder) else None
     files = read_trial_files(folder / "trials", settings, needs_correct=not settings.responses)
 
     labels = pd.Series(dtype=object) if stimuli is None else stimuli.table["label"]

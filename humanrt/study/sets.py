@@ -6,12 +6,11 @@ from pathlib import Path
 import pandas as pd
 
 from ..errors import InputError, closest, some
-from .files import files_under, is_clutter, read_table
-from .images import IMAGE_SUFFIXES
+from ..spreadsheet import undo_inert
+from .files import files_under, is_image, read_table
 from .names import KnownImages
 from .settings import read_settings
 from .stimuli import Stimuli
-from .tables import undo_inert
 
 STARTER = Path(__file__).with_name("starter")
 
@@ -44,6 +43,10 @@ def load_stimuli(name_or_folder: str | os.PathLike[str] = "starter") -> Stimuli:
     return read_stimuli(folder)
 
 
+def has_stimuli(study: Path) -> bool:
+    return (study / "stimuli.csv").exists() or (study / "images").exists()
+
+
 def read_stimuli(folder: Path) -> Stimuli:
     settings = read_settings(folder)
     listing, has_folder = folder / "stimuli.csv", (folder / "images").is_dir()
@@ -73,7 +76,7 @@ def read_stimuli(folder: Path) -> Stimuli:
 def _label_by_subfolder(files: list[Path], folder: Path) -> pd.DataFrame:
     rows = []
     for file in sorted(files):
-        if file.suffix.lower() in IMAGE_SUFFIXES and not is_clutter(file):
+        if is_image(file):
             folders = list(file.parent.parts)
             role = _ROLE_FOLDERS.get(folders[0].lower()) if len(folders) > 1 else None
             label = folders[1 if role else 0] if folders else ""

@@ -1,6 +1,5 @@
 """Checks and conversions that any table's columns go through."""
 
-import re
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -78,15 +77,6 @@ def equals(column: pd.Series, value: object) -> pd.Series:
 def as_numbers(text: pd.Series) -> pd.Series:
     """Read numbers with decimal points or commas. Anything else is NaN."""
     return pd.to_numeric(text.str.replace(",", "."), errors="coerce").astype(float)
-
-
-def inert(text: str) -> str:
-    """Stop a spreadsheet from running a name as a formula."""
-    return re.sub(r"^(?='*\s*[=+\-@])", "'", text)
-
-
-def undo_inert(text: str) -> str:
-    return re.sub(r"^'(?='*\s*[=+\-@])", "", text)
 
 
 def refuse_rows(

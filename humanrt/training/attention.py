@@ -8,11 +8,12 @@ import numpy as np
 import torch
 from PIL import Image
 
+from ..decisions.entropy import log_entropy
 from ..errors import InputError
 from ..networks.digits import Ora
 from ..networks.digits.ora import Glimpse
 from ..networks.labels import Model
-from ..scoring.entropy import log_entropy
+from ..output.look import BLUE, ORANGE, LoneFigure, style
 from ..study.images import load_image
 from .models import as_network
 
@@ -28,10 +29,6 @@ def plot_attention(
     model: Model, image: str | os.PathLike[str] | Image.Image, title: str = ""
 ) -> "Figure":
     """Draw a row for each step that an ora network takes on one image, white on black."""
-    from matplotlib.figure import Figure
-
-    from ..report.figures import style
-
     network = as_network(model)
     ora = network.working_copy(torch.device("cpu"))
     if not isinstance(ora, Ora):
@@ -48,7 +45,7 @@ def plot_attention(
             steps.append((glimpse, names[logits.argmax()], entropy))
             if entropy < (ora.threshold or 0) or len(steps) == ora.n_steps:
                 break
-        figure = Figure((10, 0.7 + 1.6 * len(steps)), layout="constrained")
+        figure = LoneFigure((10, 0.7 + 1.6 * len(steps)))
         grid = figure.subplots(len(steps), 6, squeeze=False, width_ratios=[1, 1.6, 1.6, 1.1, 1, 1])
         for number, (axes, (glimpse, answer, entropy)) in enumerate(
             zip(grid, steps, strict=True), 1
@@ -75,9 +72,9 @@ def _routing(axes: "list[Axes]", glimpse: Glimpse, names: list[str]) -> None:
         shown = np.linspace(0, couplings.shape[1] - 1, _FEATURES_SHOWN).astype(int)
         ax.imshow(couplings[:, shown].numpy(), cmap="Blues", vmin=0.25, vmax=1, aspect="auto")
         ax.set_xticks([])
-    axes[2].barh(rows, glimpse.objects[-1][0].norm(dim=-1).numpy(), color="#0173b2")
+    axes[2].barh(rows, glimpse.objects[-1][0].norm(dim=-1).numpy(), color=BLUE)
     for fit in glimpse.fits[-1:]:
-        axes[2].plot(fit[0].numpy(), rows, ".", color="#d55e00")
+        axes[2].plot(fit[0].numpy(), rows, ".", color=ORANGE)
     axes[2].set(xlim=(0, 1.05), ylim=(len(rows) - 0.5, -0.5))
     for ax in axes:
         ax.set_yticks(rows, names, size="x-small")

@@ -11,8 +11,8 @@ import torch
 from PIL import Image
 from torch import Tensor
 
+from ..arrays import IntArray
 from ..networks.stepper import Stepper
-from ..scoring.people import IntArray
 from .data import Split
 from .recipe import Recipe
 

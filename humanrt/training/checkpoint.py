@@ -7,12 +7,12 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-import filelock
 import safetensors.torch
 import torch
 from torch import nn
 
 from ..errors import InputError, count, some
+from ..files import locked
 from ..networks.described import read_description, save_described
 
 CHECKPOINT = "checkpoint.safetensors"
@@ -136,17 +136,7 @@ def only_writer_in(folder: Path, weights: Path) -> Iterator[None]:
             f"Training would replace {some(present)}, and there is no checkpoint to resume from. "
             "Choose another --out."
         )
-    lock = filelock.FileLock(folder / ".humanrt.lock")
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        lock.acquire(blocking=False)
-    except filelock.Timeout as error:
-        raise InputError(f"Another run is training in {folder}.") from error
-    except OSError as error:
-        raise InputError(f"Cannot write to {folder}: {error.strerror}.") from error
-    try:
+    with locked(folder, f"Another run is training in {folder}."):
         for draft in folder.glob("." + "[0-9a-f]" * 32 + ".part"):  # from a run that was killed
             draft.unlink()
         yield
-    finally:
-        lock.release()

@@ -47,7 +47,7 @@ class Training:
         import seaborn as sns
         from matplotlib.ticker import MaxNLocator
 
-        from ..report.figures.look import BLUE, GREY, new_axes, style
+        from ..output.look import BLUE, GREY, new_axes, style
 
         if measure not in ("accuracy", "loss"):
             raise InputError(f"measure must be accuracy or loss, not {measure!r}.")
@@ -64,14 +64,13 @@ class Training:
         return ax
 
     def save_curves(self) -> None:
-        from matplotlib.figure import Figure
 
-        from ..report.figures import style
+        from ..output.look import LoneFigure, style
 
         table, picture = (self.weights.with_name(name) for name in CURVES)
         write_whole(table, self.curves.to_csv(index=False).encode())
         with style(), replacing(picture) as draft:
-            figure = Figure((7, 2.8), layout="constrained")
+            figure = LoneFigure((7, 2.8))
             for measure, ax in zip(("loss", "accuracy"), figure.subplots(1, 2), strict=True):
                 self.plot(measure, ax)
             figure.savefig(draft, format="png", dpi=130)

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from sklearn.decomposition import PCA
 
+from ..arrays import FloatArray
 from ..errors import InputError, check_whole_number
 from ..networks.bnet import BNet, Layer
 from ..networks.labels import Model
-from ..scoring.people import FloatArray
 from .models import as_network
 
 if TYPE_CHECKING:

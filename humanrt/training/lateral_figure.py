@@ -4,8 +4,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ..report.figures import style
-from ..scoring.people import FloatArray
+from ..arrays import FloatArray
+from ..output.look import LoneFigure, style
 from .lateral import LateralComponents
 
 _GAP = 0.45  # between a pair's filters, in their widths
@@ -14,7 +14,7 @@ _GAP = 0.45  # between a pair's filters, in their widths
 def draw(found: LateralComponents, most: int) -> Figure:
     pairs, n = found.pairs(most), len(found.components)
     with style():
-        figure = Figure((2.4 + 2.6 * most, 0.6 + 1.05 * n), layout="constrained")
+        figure = LoneFigure((2.4 + 2.6 * most, 0.6 + 1.05 * n))
         widths = [1.5] * most + [1, 1] + [1.5] * most
         grid = figure.subplots(n, len(widths), squeeze=False, width_ratios=widths)
         for number, (axes, component) in enumerate(zip(grid, found.components, strict=True), 1):

@@ -11,7 +11,7 @@ import tomlkit
 from PIL import Image
 
 from ..errors import InputError, check_limit, check_whole_number
-from ..runner.disk import csv_line
+from ..spreadsheet import csv_line
 from ..study import Stimuli, load_stimuli
 from ..study.corruptions import CLEAN, check_corruption, corrupt
 from ..study.settings import FORMAT

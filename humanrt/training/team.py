@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, distributed, nn
 
-from ..readout import choose_device
+from ..networks.devices import choose_device
 
 
 @dataclass(frozen=True)

@@ -3,13 +3,13 @@
 import os
 import sys
 from contextlib import ExitStack
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 import torch
 
-from .. import __version__
 from ..errors import InputError
 from ..networks.described import read_description, save_described
 from ..networks.family import build
@@ -63,7 +63,7 @@ def train(
                 "fingerprint": images.fingerprint,
             },
             "recipe": recipe.model_dump(),
-            "versions": {"humanrt": __version__, "torch": str(torch.__version__)},
+            "versions": {"humanrt": version("humanrt"), "torch": str(torch.__version__)},
         }
         if team.leads:
             stack.enter_context(only_writer_in(folder, weights))

@@ -7,10 +7,10 @@ from sklearn.decomposition import PCA
 
 import humanrt
 from humanrt import InputError, Stimuli, read_out
+from humanrt.decisions.entropy import balanced_accuracy
 from humanrt.readout import activations
 from humanrt.readout.folds import plan_folds
 from humanrt.readout.sigmoid import fit_feedforward, fit_recurrent, glorot
-from humanrt.scoring.entropy import balanced_accuracy
 from tests.helpers import (
     SmallRecurrent,
     names,
@@ -123,7 +123,7 @@ def test_training_images_suffice_only_when_they_outnumber_the_test_images(folder
 )
 def test_labels_that_cannot_train_a_readout_are_refused(folder, columns, message):
     with pytest.raises(InputError, match=message):
-        plan_folds(stimuli(folder, **columns), 0)
+        plan_folds(stimuli(folder, **columns), 0).require_splits()
 
 
 def test_a_nan_activation_names_its_image(folder):

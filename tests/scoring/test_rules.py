@@ -4,10 +4,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import special, stats
 
+from humanrt.decisions.entropy import balanced_accuracy, log_entropy, log_odds
 from humanrt.scoring import thresholds
 from humanrt.scoring.correlation import pearson
 from humanrt.scoring.crossing import crossing_points
-from humanrt.scoring.entropy import balanced_accuracy, log_entropy, log_odds
 from humanrt.scoring.labels import label_only
 from humanrt.scoring.people import People
 from humanrt.scoring.rules import apply_rules

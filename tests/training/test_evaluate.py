@@ -13,9 +13,9 @@ from torch.utils.flop_counter import FlopCounterMode
 
 import humanrt
 from humanrt import InputError, evaluate
+from humanrt.decisions.classification import accuracy_interval, matching_threshold, mcnemar
+from humanrt.decisions.stopping import stopping_step
 from humanrt.networks.bnet import Architecture, BNet
-from humanrt.scoring.classification import accuracy_interval, matching_threshold, mcnemar
-from humanrt.scoring.stopping import stopping_step
 from humanrt.training.batches import validation_batch
 from humanrt.training.data import load_data
 

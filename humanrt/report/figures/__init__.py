@@ -8,12 +8,10 @@ import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from ...output.look import LoneFigure, new_axes, style
 from ..result import Result
 from ..summary import MOST_PANELS, ranked, ranked_by_errors
 from . import curves, dots, rankings
-from .look import new_axes, style
-
-__all__ = ["all_figures", "draw", "style"]
 
 _DRAWINGS: dict[str, Callable[..., None]] = {
     "scores": rankings.scores,
@@ -47,7 +45,7 @@ def all_figures(result: Result) -> Iterator[tuple[str, Figure]]:
         "speed_accuracy": not result.speed_accuracy.empty,
     }
     for name in filter(applies.get, applies):
-        figure = Figure(_size(name, result), layout="constrained")
+        figure = LoneFigure(_size(name, result))
         _draw(name, result, figure.subplots())
         yield name, figure
     yield "predictions", _panels("predictions", result, ranked(result)[:MOST_PANELS])
@@ -58,7 +56,7 @@ def all_figures(result: Result) -> Iterator[tuple[str, Figure]]:
 def _panels(name: str, result: Result, models: list[str]) -> Figure:
     columns = len(models) if len(models) < 5 else 3 if len(models) < 10 else 4
     rows = ceil(len(models) / columns)
-    figure = Figure((max(2.6 * columns, 4), 2.5 * rows + 0.4), layout="constrained")
+    figure = LoneFigure((max(2.6 * columns, 4), 2.5 * rows + 0.4))
     for index, model in enumerate(models):
         ax = figure.add_subplot(rows, columns, index + 1)
         _DRAWINGS[name](result, ax, model, legend=index == 0)

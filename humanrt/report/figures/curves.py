@@ -8,9 +8,9 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from ...errors import InputError
+from ...output.look import GREY, INK, line_style
 from ..result import Result
 from ..summary import ranked
-from .look import GREY, INK, line_style
 
 _NO_LABELS = "There is no accuracy to draw: no model came as Evidence with labels."
 

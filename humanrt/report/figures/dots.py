@@ -13,9 +13,9 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from ...errors import InputError, some
+from ...output.look import INK
 from ..result import Result
 from ..summary import mean_predictions, ranked, ranked_by_errors
-from .look import INK
 
 _UNITS = {
     "threshold": "Model RT (standardised)",

@@ -13,9 +13,9 @@ from matplotlib.patches import Patch
 from matplotlib.transforms import ScaledTranslation
 
 from ...errors import InputError
+from ...output.look import BAND, BLUE, GREEN, GREY, INK, ORANGE, key_below
 from ..result import ALL_STATISTICS, LABEL_ONLY, Result
 from ..summary import differences, ranked
-from .look import BAND, BLUE, GREEN, GREY, INK, ORANGE, key_below
 
 MOST_MARKED = 20
 

@@ -9,9 +9,10 @@ from typing import Any
 import pandas as pd
 
 from ...errors import InputError, some
+from ...spreadsheet import undo_inert
 from ..files import read_table
 from ..names import plain_path
-from ..tables import equals, is_missing, map_text, refuse_rows, undo_inert
+from ..tables import equals, is_missing, map_text, refuse_rows
 from ..trials import COLUMNS, as_flags, as_names, as_rts
 from .columns import Chooser, first_of_list, is_image_file, is_known, merge, program_of, recognise
 from .conventions import OWN, PLAIN, RUN_FORMAT, RUNNER, RUNNER_COLUMN, Convention, is_practice

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from ...errors import InputError, some
-from ...study.files import files_under, is_clutter
-from ...study.images import GREY, IMAGE_SUFFIXES, load_image
+from ...study.files import files_under, is_clutter, is_image
+from ...study.images import GREY, load_image
 from .sets import DataSet, Split
 
 _SPLITS = {
@@ -54,10 +54,6 @@ def read_class_folders(folder: Path) -> DataSet:
     return DataSet(folder.resolve().name, classes, splits, digest)
 
 
-def _is_image(file: Path) -> bool:
-    return file.suffix.lower() in IMAGE_SUFFIXES and not is_clutter(file)
-
-
 def _subfolders(folder: Path) -> list[Path]:
     return sorted(p for p in folder.iterdir() if p.is_dir() and not is_clutter(Path(p.name)))
 
@@ -79,7 +75,7 @@ def _find_splits(folder: Path) -> dict[str, Path]:
     for part in _subfolders(folder) if parts else ():
         if _SPLITS.get(part.name.lower()) == "validation" and "validation" not in parts:
             raise InputError(f"{part} has no class folders. Sort its images into them.")
-        if part.name.lower() not in _SPLITS and any(map(_is_image, files_under(part))):
+        if part.name.lower() not in _SPLITS and any(map(is_image, files_under(part))):
             raise InputError(
                 f"{folder} has the split {parts['training'].name} beside {part.name}, which looks "
                 f"like a class. Move {part.name} away or, if both are classes, rename the first."
@@ -90,7 +86,7 @@ def _find_splits(folder: Path) -> dict[str, Path]:
 def _list(root: Path, needs_every_class: bool) -> Listing:
     listing = []
     for folder in _subfolders(root):
-        files = [folder.name / file for file in sorted(files_under(folder)) if _is_image(file)]
+        files = [folder.name / file for file in sorted(files_under(folder)) if is_image(file)]
         if not files and needs_every_class:
             raise InputError(f"The class folder {folder} has no images. Fill it, or remove it.")
         listing += [(folder.name, file) for file in files]

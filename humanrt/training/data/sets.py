@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
+from ...arrays import IntArray
 from ...errors import InputError, some
-from ...scoring.people import IntArray
 
 
 @dataclass(frozen=True)

@@ -10,13 +10,13 @@ import numpy as np
 import pandas as pd
 import torch
 
+from ...arrays import BoolArray, FloatArray, IntArray
+from ...decisions.classification import accuracy_interval, matching_threshold, mcnemar
+from ...decisions.stopping import at_step, spread_thresholds, stopping_step
 from ...errors import InputError
 from ...networks import Network
 from ...networks.bnet import BNet
 from ...networks.stepper import Stepper
-from ...scoring.classification import BoolArray, accuracy_interval, matching_threshold, mcnemar
-from ...scoring.people import FloatArray, IntArray
-from ...scoring.stopping import at_step, spread_thresholds, stopping_step
 from ..data import Split
 from ..lateral import lateral_components
 from .classifier import READOUTS, Answers, Classifier

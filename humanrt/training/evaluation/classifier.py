@@ -8,14 +8,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ...arrays import FloatArray, IntArray
+from ...decisions.entropy import log_entropy
 from ...errors import InputError, some
 from ...networks import Network
+from ...networks.devices import inference
 from ...networks.outputs import Outputs
 from ...networks.preprocess import OwnPreprocessing
 from ...networks.stepper import Stepper
 from ...progress import progress_bar
-from ...scoring.entropy import log_entropy
-from ...scoring.people import FloatArray, IntArray
 from ...study.images import GREY
 from ..batches import ahead, centre_crop, validation_batch
 from ..data import Split
@@ -109,7 +110,7 @@ class Classifier:
     def _batches(self, label: str) -> Iterator[tuple[IntArray, Tensor]]:
         n, outputs = len(self._images), self.outputs
         chunks = np.split(np.arange(n), range(outputs.batch, n, outputs.batch))
-        with progress_bar(label, n) as advance, outputs.running():
+        with progress_bar(label, n) as advance, inference(outputs.device):
             for rows, batch in zip(chunks, ahead(self._load, chunks, outputs.device), strict=True):
                 yield rows, batch
                 advance(len(rows))

@@ -2,15 +2,16 @@
 
 import os
 from dataclasses import dataclass
+from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from ... import __version__
 from ...errors import InputError, count
-from ...report.destination import Destination, file_name, save_figure, write_csv
-from ...report.summary import formatted
+from ...output.destination import Destination, file_name, save_figure
+from ...output.tables import formatted
+from ...spreadsheet import write_csv
 from ..lateral import LateralComponents
 
 if TYPE_CHECKING:
@@ -86,7 +87,7 @@ class Evaluation:
 
     def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> Path:
         """Write the tables as CSV, the figures as PNG and PDF, and evaluation.json."""
-        from ...report.figures import style
+        from ...output.look import style
         from .figures import all_figures
 
         folder = Path(folder).expanduser()
@@ -109,7 +110,7 @@ class Evaluation:
                 figures[f"lateral-{file_name(number, label)}"] = found.figure()
             for name, figure in figures.items():
                 save_figure(figure, draft, name)
-            manifest |= {"humanrt": __version__, "settings": self.settings}
+            manifest |= {"humanrt": version("humanrt"), "settings": self.settings}
         return folder
 
     def _draw(self, name: str, ax: "Axes | None") -> "Axes":

@@ -1,6 +1,5 @@
 """The figures of an evaluation."""
 
-import textwrap
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
 
-from ...report.figures.look import INK, new_axes, style
+from ...output.look import INK, LoneFigure, key_beside, new_axes, style
 from .evaluation import Evaluation
 
 _SIZE = (6.6, 3.4)
@@ -26,17 +25,14 @@ def draw(name: str, found: Evaluation, ax: Axes | None) -> Axes:
         key = _DRAWINGS[name](found, ax)
         ax.set_ylabel("Accuracy")
         ax.yaxis.set_major_formatter(PercentFormatter(1))
-        labels = [textwrap.fill(label, 32) for label in key]
-        ax.legend(key.values(), labels, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+        key_beside(ax, key, 32)
         sns.despine(ax=ax)
     return ax
 
 
 def all_figures(found: Evaluation) -> Iterator[tuple[str, Figure]]:
     for name in _DRAWINGS if len(found.by_step) else ("cost", "parameters"):
-        figure = Figure(
-            (_SIZE[0], max(_SIZE[1], 1.2 + 0.2 * len(found.models))), layout="constrained"
-        )
+        figure = LoneFigure((_SIZE[0], max(_SIZE[1], 1.2 + 0.2 * len(found.models))))
         draw(name, found, figure.subplots())
         yield name, figure
 

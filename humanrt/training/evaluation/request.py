@@ -6,9 +6,9 @@ from typing import Any
 
 from ...errors import InputError, check_whole_number
 from ...networks import Network
+from ...networks.devices import choose_device
 from ...networks.labels import label_models
 from ...networks.load import load_disposable
-from ...readout import choose_device
 from ..data import Data, load_data
 from ..data.corrupted import MNIST_C, load_mnist_c, regenerate
 from ..models import named

@@ -4,6 +4,7 @@ import copy
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,12 +13,12 @@ import pandas as pd
 import torch
 from PIL import Image
 
-from ... import __version__
+from ...arrays import IntArray
+from ...decisions.classification import accuracy_interval
 from ...networks import Network
 from ...networks.digits import Ora
-from ...report.destination import file_name, save_figure, write_csv
-from ...scoring.classification import accuracy_interval
-from ...scoring.people import IntArray
+from ...output.destination import file_name, save_figure
+from ...spreadsheet import write_csv
 from ...study.corruptions import CLEAN, SHAPE_SUBSET
 from ..attention import plot_attention
 from ..data.corrupted import Corrupted
@@ -98,7 +99,7 @@ class Robustness:
 
     def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> Path:
         """Write the tables as CSV, the figures as PNG and PDF, and evaluation.json."""
-        from ...report.figures import style
+        from ...output.look import style
         from .robustness_figures import all_figures
 
         folder, data = Path(folder).expanduser(), self.settings["data"]
@@ -112,7 +113,7 @@ class Robustness:
                 save_figure(
                     figure, draft, f"attention-{file_name(number, f'{label}-{corruption}')}"
                 )
-            manifest |= {"humanrt": __version__, "settings": self.settings}
+            manifest |= {"humanrt": version("humanrt"), "settings": self.settings}
         return folder
 
     def _draw(self, name: str, ax: "Axes | None") -> "Axes":

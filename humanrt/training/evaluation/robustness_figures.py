@@ -1,6 +1,5 @@
 """The figures of accuracy and RT under corruptions."""
 
-import textwrap
 from collections.abc import Callable, Iterator
 from functools import partial
 
@@ -12,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from ...errors import InputError
-from ...report.figures.look import BAND, line_style, new_axes, style
+from ...output.look import BAND, LoneFigure, key_beside, line_style, new_axes, style
 from ...study.corruptions import SHAPE_SUBSET
 from .robustness import WHOLE, Robustness
 
@@ -25,8 +24,7 @@ def draw(name: str, found: Robustness, ax: Axes | None) -> Axes:
     with style():
         ax = ax or new_axes(_SIZES[name])
         key = _DRAWINGS[name](found, ax)
-        labels = [textwrap.fill(label, 28) for label in key]
-        ax.legend(key.values(), labels, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+        key_beside(ax, key, 28)
         ax.set_title(found.settings["data"], loc="left")
         sns.despine(ax=ax)
     return ax
@@ -35,7 +33,7 @@ def draw(name: str, found: Robustness, ax: Axes | None) -> Axes:
 def all_figures(found: Robustness) -> Iterator[tuple[str, Figure]]:
     for name in _DRAWINGS:
         if name != "ablations" or _has_ablations(found):
-            figure = Figure(_SIZES[name], layout="constrained")
+            figure = LoneFigure(_SIZES[name])
             draw(name, found, figure.subplots())
             yield name, figure
 

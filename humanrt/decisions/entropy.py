@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .people import FloatArray, IntArray
+from ..arrays import FloatArray, IntArray
 
 
 def log_entropy(logits: FloatArray) -> FloatArray:

@@ -5,7 +5,7 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from .people import FloatArray, IntArray
+from ..arrays import FloatArray, IntArray
 
 Value = TypeVar("Value", bound=np.generic)
 

@@ -9,10 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import pandas as pd
-
 from ..errors import InputError, some
-from ..study.tables import inert as inert_text
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -109,18 +106,3 @@ def save_figure(figure: "Figure", folder: Path, name: str) -> Path:
     figure.set_layout_engine("none")  # laid out already
     figure.savefig(png.with_suffix(".pdf"), metadata={"CreationDate": None})
     return png
-
-
-def write_csv(table: pd.DataFrame, path: Path, simulated: bool = False) -> None:
-    def inert(cell: Any) -> Any:
-        return inert_text(cell) if isinstance(cell, str) else cell
-
-    table = table.rename(columns=inert, index=inert if table.index.name else None)
-    for column in table:
-        if not pd.api.types.is_numeric_dtype(table[column]):
-            table[column] = table[column].map(
-                {text: inert(text) for text in table[column].unique()}
-            )
-    if simulated:
-        table.insert(len(table.columns), "simulated", True, allow_duplicates=True)
-    table.to_csv(path, index=bool(table.index.name))

@@ -1,12 +1,9 @@
 """Intervals and tests for classifiers' accuracy, and the threshold that matches a cost."""
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import stats
 
-from .people import FloatArray
-
-BoolArray = NDArray[np.bool_]
+from ..arrays import BoolArray, FloatArray
 
 
 def accuracy_interval(right: BoolArray) -> tuple[float, float, float]:

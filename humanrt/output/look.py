@@ -1,6 +1,8 @@
 """What every figure shares."""
 
-from collections.abc import Iterator
+import io
+import textwrap
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -8,6 +10,7 @@ import matplotlib as mpl
 import seaborn as sns
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from matplotlib.transforms import ScaledTranslation
 
 BLUE, GREY, BAND, INK = "#0173b2", "#8c8c8c", "#e3e3e3", "#262626"
@@ -24,6 +27,17 @@ def style() -> Iterator[None]:
         mpl.rc_context(ours),
     ):
         yield
+
+
+class LoneFigure(Figure):
+    """A figure that opens no window. A notebook shows it, even before pyplot has been used."""
+
+    def __init__(self, size: tuple[float, float] | None = None) -> None:
+        super().__init__(size, layout="constrained")
+
+    def _repr_png_(self) -> bytes:
+        self.savefig(png := io.BytesIO(), format="png")
+        return png.getvalue()
 
 
 def new_axes(size: tuple[float, float]) -> Axes:
@@ -51,4 +65,12 @@ def key_below(ax: Axes, handles: list[Artist], columns: int) -> None:
         bbox_transform=ax.transAxes + below,
         ncols=columns,
         frameon=False,
+    )
+
+
+def key_beside(ax: Axes, key: Mapping[str, Artist], width: int, **options: Any) -> None:
+    """Put the legend to the right, with its labels wrapped at this many characters."""
+    labels = [textwrap.fill(label, width) for label in key]
+    ax.legend(
+        key.values(), labels, loc="upper left", bbox_to_anchor=(1, 1), frameon=False, **options
     )

@@ -1,4 +1,4 @@
-"""Where the arithmetic runs."""
+"""Making the most of a CPU's cores."""
 
 import threading
 from collections.abc import Callable, Sequence
@@ -9,38 +9,15 @@ import torch
 from threadpoolctl import threadpool_limits
 from torch import Tensor
 
-from ..errors import InputError
 from ..networks.fuse import multiply
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
-CPU = torch.device("cpu")
 
 # Each holds a batch's activations, and past this many they would mostly wait for Python.
 _MOST_THREADS = 8
 _SHARING_OUT = threading.Lock()  # the numbers of threads are global, and must be put back in order
-
-
-def choose_device(device: str | torch.device) -> torch.device:
-    if device == "auto":
-        if torch.cuda.is_available():
-            return torch.device("cuda")
-        return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
-    try:
-        torch.zeros(1, device=device).cpu()
-    except (RuntimeError, AssertionError, TypeError, ImportError) as error:
-        raise InputError(
-            f'The device {device!r} cannot be used here. Try "auto", "cpu" or "cuda". '
-            f"torch says: {str(error).partition(chr(10))[0]}"
-        ) from error
-    return torch.device(device)
-
-
-def is_out_of_memory(error: RuntimeError) -> bool:
-    """MPS raises a plain RuntimeError, and cuDNN and cuBLAS have wordings of their own."""
-    words = ("out of memory", "ALLOC_FAILED")
-    return isinstance(error, torch.OutOfMemoryError) or any(word in str(error) for word in words)
 
 
 def times_transposed(a: Tensor, b: Tensor) -> Tensor:

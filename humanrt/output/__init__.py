@@ -1,0 +1,1 @@
+"""Showing and saving any kind of result: figures, tables and their folder. No torch."""
