@@ -34,19 +34,29 @@ def compare(
 
     Parameters
     ----------
-    models : a model, a list of them, or a dict of label to model.
+    models : model, list of models, or dict of label to model
         A model is a name, a wildcard such as `"convnext_*"`, an ensemble such as
         `"resnet18+resnet50"`, a `Network`, or a torch module.
-    data : `"delorme2004"`, `"demo"` (simulated), a study folder or a `Study`.
-    rule : the headline RT rule: `threshold`, `threshold-paper`, `area`, `distance`, `learned` or,
-        for a network with a stopping time of its own, `stop`.
-    seeds : how many times to fit each readout.
-    random_state : fixes the folds, the readouts' starting weights and the permutation test.
-    device : `"auto"` (CUDA or Apple's MPS if there is one), or a torch device.
-    executor : a `dask.distributed.Client` or a `concurrent.futures.Executor`, to run the models.
-    cache : reuse, and keep, the `Evidence` of the same weights, images and settings.
+    data : str, path or Study
+        `"delorme2004"`, `"demo"` (simulated), a study folder or a `Study`.
+    rule : str
+        The RT rule that is tested and drawn: `"threshold"`, `"threshold-paper"`, `"area"`,
+        `"distance"`, `"learned"` or, for a network with a stopping time of its own, `"stop"`.
+    seeds : int
+        How many times to fit each readout.
+    random_state : int
+        Fixes the folds, the readouts' starting weights and the permutation test.
+    device : str
+        `"auto"` (CUDA or Apple's MPS if there is one), or a torch device.
+    executor : dask.distributed.Client or concurrent.futures.Executor, optional
+        Runs the models.
+    cache : bool
+        Reuse, and keep, the `Evidence` of the same weights, images and settings.
 
-    A model that fails is named in `result.failures`. If all do, that is an error.
+    Returns
+    -------
+    Result
+        A model that fails is named in its `failures`. If all do, that is an error.
     """
     from .networks.devices import choose_device
     from .networks.labels import label_models, needs_readouts
@@ -77,7 +87,10 @@ def read_out(
     device: str = "auto",
     cache: bool = True,
 ) -> Evidence:
-    """Return one model's `Evidence` for a study's test images. The arguments are `compare`'s."""
+    """Return one model's `Evidence` for a study's test images. No human RT is used.
+
+    The arguments are those of `compare`, except that `data` may also be `Stimuli`.
+    """
     from .readout import Reader
 
     stimuli = data if isinstance(data, Stimuli) else load_study(data).stimuli
@@ -96,7 +109,18 @@ def score(
 
     Parameters
     ----------
-    predictions : a dict of label to `Evidence`, or to a Series of predicted RTs indexed by image.
+    predictions : dict
+        Each model's label, and its `Evidence` or a Series of predicted RTs indexed by image.
+    data : str, path or Study
+        `"delorme2004"`, `"demo"` (simulated), a study folder or a `Study`.
+    rule : str
+        As for `compare`.
+    random_state : int
+        Fixes the permutation test.
+
+    Returns
+    -------
+    Result
     """
     if not isinstance(predictions, Mapping) or not predictions:
         raise InputError(

@@ -25,15 +25,20 @@ class Evidence:
     ----------
     logits : array of shape (n_seeds, n_images, n_steps), or (..., n_classes)
         With three axes there are two classes, and positive means `classes[1]`.
-    images : the images' names, by which they are joined to human trials.
-    labels : each image's true class, as a name or as an index into `classes`.
-        Without them, accuracy and the `distance` rule are NaN.
-    classes : the classes' names. By default, the labels in sorted order.
-    stop : array of shape (n_images,) or (n_seeds, n_images)
+    images : iterable
+        The images' names, by which they are joined to human trials.
+    labels : iterable, optional
+        Each image's true class, as a name or as an index into `classes`. Without them, accuracy and
+        the `distance` rule are NaN.
+    classes : iterable, optional
+        The classes' names. By default, the labels in sorted order.
+    stop : array of shape (n_images,) or (n_seeds, n_images), optional
         The model's own RT, if it has one.
-    pooled : array of the shape of `logits`, but with one entry per kind of pooling, not per seed
-        The outputs of further readouts. Only the rule `learned` uses them.
-    info : how the logits were made, for the report. Anything that JSON can hold.
+    pooled : array, optional
+        The outputs of further readouts, shaped as `logits` but with an entry per kind of pooling,
+        not per seed. Only the rule `learned` uses them.
+    info : dict, optional
+        How the logits were made, for the report. Anything that JSON can hold.
     """
 
     def __init__(

@@ -42,11 +42,21 @@ def simulate(
 
     Parameters
     ----------
-    model : a model, which is read out with other seeds than `compare` uses, or its `Evidence`.
-    stimuli : `"starter"` (the default for a model), a study folder, `Stimuli` or a `Study`.
-    ceiling : the expected lower noise ceiling.
-    explained : the share of the variance in difficulty that is the model's RT, at the entropy
-        threshold that spreads the images most. The rest is shared by people, but by no model.
+    model : model or Evidence
+        A model is read out with other seeds than `compare` uses.
+    stimuli : str, path, Stimuli or Study, optional
+        For a model, the default is `"starter"`.
+    participants, repetitions : int
+        How many there are, and how often each sees each test image.
+    ceiling : float
+        The expected lower noise ceiling.
+    explained : float
+        The share of the variance in difficulty that is the model's RT, at the entropy threshold
+        that spreads the images most. The rest is shared by people, but by no model.
+
+    Returns
+    -------
+    Study
     """
     check_whole_number("participants", participants, 2)
     check_whole_number("repetitions", repetitions, 1)

@@ -16,14 +16,18 @@ if TYPE_CHECKING:
 
 @dataclass(repr=False, eq=False)
 class Check:
-    """The state of a study's human data. docs/checking.md describes every column.
+    """The state of a study's human data, from `check`.
 
     Attributes
     ----------
-    participants : trials, accuracy, misses, anticipations, median RT, timing faults and agreement.
-    ceiling : a row per condition: the noise ceiling, and the reliability of the images' mean RTs.
-    flags : who looks unusual, and why.
-    files : how each trial file was read.
+    participants : DataFrame
+        Trials, accuracy, misses, anticipations, median RT, timing faults and agreement.
+    ceiling : DataFrame
+        A row per condition: the noise ceiling, and the reliability of the images' mean RTs.
+    flags : DataFrame
+        Who looks unusual, and why.
+    files : DataFrame
+        How each trial file was read.
     """
 
     study: Study
@@ -49,7 +53,12 @@ def check(data: Data) -> Check:
 
     Parameters
     ----------
-    data : a study folder, a data set's name or a `Study`.
+    data : str, path or Study
+        `"delorme2004"`, `"demo"` (simulated), a study folder or a `Study`.
+
+    Returns
+    -------
+    Check
     """
     study = load_study(data)
     ceiling, r = agreement(study)

@@ -47,19 +47,29 @@ def load_model(
 
     Parameters
     ----------
-    name_or_module : a timm name, one of the papers' networks, or any torch module.
-        `NAME.random` is untrained and seeded, and `NAME@FILE` is the same as `weights=FILE`.
-        A module with a method `steps(x)`, which yields one tensor per step, is recurrent.
-    weights : a Keras file of the B family, or a state dict as safetensors or from `torch.save`.
-    readouts : the submodules to read out, by name, or how many to place by FLOPs (eight).
-    transform : a function from a square RGB PIL image to a tensor. A module with no timm
-        configuration needs one.
-    view : show the network each image `"small"`, blurred away from the `"fovea"`, or blurred all
-        over as if `"brief"`. `NAME~VIEW` is the same.
-    classes : the name of each of the network's outputs, which are then its evidence, with no
-        fitted readout. For weights that name their classes, `NAME~own` is the same.
-    cache_key : lets this network's `Evidence` be cached. Code can change while weights do not, so
-        change the key whenever you edit the module or the transform.
+    name_or_module : str or torch.nn.Module
+        A timm name, one of the papers' networks, or any module. `NAME.random` is untrained and
+        seeded. A module with a method `steps(x)`, which yields one tensor per step, is recurrent.
+    weights : path, optional
+        A Keras file of the B family, or a state dict as safetensors or from `torch.save`.
+        `NAME@FILE` is the same.
+    readouts : int or list of str, optional
+        The submodules to read out, by name, or how many to place by FLOPs (eight).
+    transform : callable, optional
+        From a square RGB PIL image to a tensor. A module with no timm configuration needs one.
+    view : str or list of str
+        Show the network each image `"small"`, blurred away from the `"fovea"`, or blurred all over
+        as if `"brief"`. `NAME~VIEW` is the same.
+    classes : list, optional
+        The name of each of the network's outputs, which are then its evidence, with no fitted
+        readout. For weights that name their classes, `NAME~own` is the same.
+    cache_key : str, optional
+        Lets this network's `Evidence` be cached. Code can change while weights do not, so change
+        the key whenever you edit the module or the transform.
+
+    Returns
+    -------
+    Network
     """
     options: tuple[str, ...] = ()
     asked = check_views([view] if isinstance(view, str) else view)

@@ -21,13 +21,20 @@ class Network:
 
     Attributes
     ----------
-    module : the torch module. Reading it out never changes it.
-    stepped : whether it is read out through `steps(x)` rather than at its layers.
-    recurrent : whether those steps share one PCA and one recurrent readout.
-    readouts : the names of the layers to read out, or how many to place.
-    cache_key : stands for the module's and the transform's code. Without one, nothing is cached.
-    classes : the names of its outputs, if they are known.
-    evidence : `own` outputs, `fitted` readouts, or `either`: its own if they cover the labels.
+    module : torch.nn.Module
+        Reading it out never changes it.
+    stepped : bool
+        Whether it is read out through `steps(x)` rather than at its layers.
+    recurrent : bool
+        Whether those steps share one PCA and one recurrent readout.
+    readouts : int or tuple of str
+        The names of the layers to read out, or how many to place.
+    cache_key : str or None
+        Stands for the module's and the transform's code. Without one, nothing is cached.
+    classes : list of str, or None
+        The names of its outputs, if they are known.
+    evidence : str
+        `"own"` outputs, `"fitted"` readouts, or `"either"`: its own if they cover the labels.
     """
 
     def __init__(

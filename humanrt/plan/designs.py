@@ -48,14 +48,27 @@ def plan(
 
     Parameters
     ----------
-    pilot : a study, as for `compare`. Give this or `ceiling`.
-    models : two models, as for `compare` or `score`, to score on the pilot under `rule`.
-    ceiling : the lower noise ceiling to assume, for 20 participants who see each image once.
-    difference : between the models' r in that study, or in the pilot. By default what `models`
-        show, or else 0.05.
-    similarity : the correlation between the models' RTs. By default that of `models`, or else 0.5.
-    participants, images, repetitions : the numbers to try. Images are those that yield RTs.
-    power : the chance of finding the difference that counts as enough.
+    pilot : str, path or Study, optional
+        A study, as for `compare`. Give this or `ceiling`.
+    models : optional
+        Two models, as for `compare` or `score`, to score on the pilot under `rule`.
+    ceiling : float, optional
+        The lower noise ceiling to assume, for 20 participants who see each image once.
+    difference : float, optional
+        Between the models' r in that study, or in the pilot. By default what `models` show, or else
+        0.05.
+    similarity : float, optional
+        The correlation between the models' RTs. By default that of `models`, or else 0.5.
+    participants, images, repetitions : int or list of int
+        The numbers to try. Images are those that yield RTs.
+    power : float
+        The chance of finding the difference that counts as enough.
+    simulations : int
+        Simulated studies per design.
+
+    Returns
+    -------
+    Plan
     """
     if (pilot is None) == (ceiling is None):
         raise InputError(

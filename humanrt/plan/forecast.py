@@ -20,10 +20,15 @@ class Plan:
 
     Attributes
     ----------
-    designs : a row per design: `participants`, `images`, `repetitions`, `trials` in all, the
-        expected `difference` in r, the `margin` of its 95% interval, and `power`.
-    assumptions, notes : what was simulated, as numbers and as sentences.
-    power : the power that counts as enough.
+    designs : DataFrame
+        A row per design: `participants`, `images`, `repetitions`, `trials` in all, the expected
+        `difference` in r, the `margin` of its 95% interval, and `power`.
+    assumptions : dataclass
+        What was simulated, as numbers.
+    notes : list of str
+        The same, as sentences.
+    power : float
+        The power that counts as enough.
     """
 
     designs: pd.DataFrame

@@ -31,27 +31,10 @@ _NO_CEILING = Ceiling(math.nan, math.nan)
 
 @dataclass(repr=False, eq=False)
 class Result:
-    """What a comparison found. docs/results.md describes every column.
+    """What `compare` or `score` found. It prints as a summary.
 
-    Attributes
-    ----------
-    scores : a row per model: r, its interval, its tests against zero and the ceiling, accuracy.
-    ceiling : the human noise ceiling's `.lower` and `.upper` bounds.
-    pairwise : a row per pair of models: the difference in r, and its tests.
-    rules : r, model × rule.
-    participants, consistency : each participant's r with each model, and with other people.
-    predictions, thresholds : a row per model, participant and image.
-    readouts : each readout's layer, FLOPs and accuracy.
-    within_label, beyond_label : r within each label, and pooled over labels, with its test.
-    controls, against_controls : what the label and image statistics score, and who beats them.
-    images : each scored image's label, mean human RT and statistics.
-    errors, error_ceiling, error_pairwise : as `scores` and so on, for accuracy instead of RT.
-    error_images : per model and image, people's accuracy and the model's evidence.
-    speed_accuracy : each model's mean steps and accuracy, by entropy threshold.
-    exclusions : the number of trials left out, by reason.
-    failures : why each model that is missing from the tables failed.
-    evidence : each network's `Evidence`, which `score` can use again.
-    settings, study : how the scores were computed, and on what data.
+    Its tables are attributes: `scores`, `ceiling`, `pairwise`, `rules` and the others in the
+    manual's page on results, which describes every column.
     """
 
     scores: pd.DataFrame
@@ -174,12 +157,17 @@ class Result:
 
         Parameters
         ----------
-        overwrite : replace an earlier result. Other files in the folder are never touched.
-        show_images : put thumbnails in the report. By default, only if they may be passed on.
+        folder : path
+            Made if it is new.
+        overwrite : bool
+            Replace an earlier result. Other files in the folder are never touched.
+        show_images : bool, optional
+            Put thumbnails in the report. By default, only if they may be passed on.
 
         Returns
         -------
-        The path of report.html.
+        Path
+            That of report.html.
         """
         from .store import save_result
 

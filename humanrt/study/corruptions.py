@@ -42,9 +42,13 @@ def corrupt(
 
     Parameters
     ----------
-    name : one of `CORRUPTIONS`.
-    strength : 0 leaves the images clean, and 1 is MNIST-C's severity. Other values are our own
-        scale: they multiply its amount, angle or opacity.
+    images : uint8 array of shape (n, 28, 28)
+        White on black.
+    name : str
+        One of MNIST-C's corruptions, such as `"fog"`, `"zigzag"` or `"glass_blur"`.
+    strength : float
+        0 leaves the images clean, and 1 is MNIST-C's severity. Other values are our own scale: they
+        multiply its amount, angle or opacity.
     """
     pixels = np.asarray(images)
     if pixels.dtype != np.uint8 or pixels.shape[1:] != (_SIDE, _SIDE):

@@ -26,15 +26,22 @@ class Stimuli:
 
     Parameters
     ----------
-    table : `image` (a path under `folder`) and `label`, and optionally `role` (`test` or
-        `training`) and `group` (shared by versions of one picture).
-    folder : where the images are. Scoring alone needs none.
-    background : the display's colour, as 8-bit RGB.
-    shareable : whether the images may be passed on, and so be shown in reports.
+    table : DataFrame
+        `image` (a path under `folder`) and `label`, and optionally `role` (`test` or `training`)
+        and `group` (shared by versions of one picture).
+    folder : path, optional
+        Where the images are. Scoring alone needs none.
+    background : int, (int, int, int) or str
+        The display's colour: a grey level, 8-bit RGB, or a name such as `"black"`.
+    shareable : bool
+        Whether the images may be passed on, and so be shown in reports.
+    source : str
+        What error messages call the table.
 
     Attributes
     ----------
-    table : those columns, indexed by image in sorted order, so that row order never matters.
+    table : DataFrame
+        Those columns, indexed by image in sorted order, so that row order never matters.
     """
 
     def __init__(
@@ -57,6 +64,7 @@ class Stimuli:
         return f"<Stimuli: {test} test and {len(self.table) - test} training images; {labels}>"
 
     def path(self, image: str) -> Path:
+        """Return one image's file."""
         if self.folder is None:
             raise InputError("These stimuli have no image files. Give Stimuli(table, folder).")
         return self.folder / image

@@ -23,13 +23,17 @@ class Study:
 
     Parameters
     ----------
-    trials : a row per trial, with `participant`, `image`, `rt` (seconds, NaN for no response)
-        and `correct`. Other columns are kept. Where a column `simulated` is true, every result
-        says that the participants were simulated.
-    stimuli : a `Stimuli`, or a DataFrame of `image` and `label`. Scoring needs neither, but
-        reading out a network needs the image files.
-    name : what reports call the study.
-    origin : a sentence on where the data came from, for the report's methods.
+    trials : DataFrame
+        A row per trial, with `participant`, `image`, `rt` (seconds, NaN for no response) and
+        `correct`. Other columns are kept. Where a column `simulated` is true, every result says
+        that the participants were simulated.
+    stimuli : Stimuli or DataFrame, optional
+        A DataFrame has `image` and `label`. Scoring needs neither, but reading out a network needs
+        the image files.
+    name : str
+        What reports call the study.
+    origin : str
+        A sentence on where the data came from, for the report's methods.
     """
 
     def __init__(

@@ -16,14 +16,17 @@ if TYPE_CHECKING:
 
 @dataclass(repr=False, eq=False)
 class Training:
-    """A trained network.
+    """A trained network, from `train`.
 
     Attributes
     ----------
-    weights : the safetensors file.
-    curves : a row per epoch: the `learning_rate`, and `loss` and `accuracy` on the augmented
-        training images and, as `validation_loss` and `validation_accuracy`, on held-out ones.
-    epoch : the one that the weights are from: with `patience` the best, and else the last.
+    weights : Path
+        The safetensors file.
+    curves : DataFrame
+        A row per epoch: the `learning_rate`, and `loss` and `accuracy` on the augmented training
+        images and, as `validation_loss` and `validation_accuracy`, on held-out ones.
+    epoch : int
+        The one that the weights are from: with `patience` the best, and else the last.
     """
 
     network: str

@@ -25,10 +25,14 @@ class LateralComponents:
 
     Attributes
     ----------
-    components : array of shape (n_components, kernel, kernel). The largest value of each is over 0.
-    variance : the share of the templates' variance that each explains.
-    loadings : array of shape (n_components, n_targets, n_sources), NaN for a template of zeros.
-    filters : the bottom-up filters, of shape (n_maps, kernel, kernel, 3).
+    components : array of shape (n_components, kernel, kernel)
+        The largest value of each is over 0.
+    variance : array of shape (n_components,)
+        The share of the templates' variance that each explains.
+    loadings : array of shape (n_components, n_targets, n_sources)
+        NaN for a template of zeros.
+    filters : array of shape (n_maps, kernel, kernel, 3)
+        The bottom-up filters.
     """
 
     name: str

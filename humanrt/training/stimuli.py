@@ -38,9 +38,20 @@ def corrupted_stimuli(
 
     Parameters
     ----------
-    strengths : as for `corrupt`. A clean version is written once, however many corruptions.
-    per_label : digits of each class to show.
-    training_per_label : other digits of each class, for practice and for fitted readouts.
+    out : path
+        A new or empty folder.
+    corruptions, strengths : one or a list of each
+        As for `corrupt`. A clean version is written once, however many corruptions.
+    data : str or path
+        As for `train`. Its images must be 28 × 28.
+    per_label : int
+        Digits of each class to show.
+    training_per_label : int
+        Other digits of each class, for practice and for fitted readouts.
+
+    Returns
+    -------
+    Stimuli
     """
     names = [corruptions] if isinstance(corruptions, str) else list(corruptions)
     levels = list(strengths) if isinstance(strengths, Iterable) else [strengths]

@@ -34,12 +34,22 @@ def train(
 
     Parameters
     ----------
-    name : `b`, `b-k`, `b-f`, `b-d`, `bl` or `b-u`; or `ora-resnet`, `ora-2conv`, `cnn-resnet`,
+    name : str
+        `b`, `b-k`, `b-f`, `b-d`, `bl` or `b-u`; or `ora-resnet`, `ora-2conv`, `cnn-resnet`,
         `cnn-2conv` or `capsnet`.
-    data : `"mnist"`, `"fashion-mnist"`, or a folder of class folders or of idx files.
-    out : the folder for the weights, the checkpoint and the curves. By default, `humanrt-NAME`.
-    settings : the command's options, such as `epochs=10` or `batch_norm=False`. The defaults are
-        the paper's. docs/training.md lists them.
+    data : str or path
+        `"mnist"`, `"fashion-mnist"`, or a folder of class folders or of idx files.
+    out : path, optional
+        The folder for the weights, the checkpoint and the curves. By default, `humanrt-NAME`.
+    device : str
+        `"auto"` (CUDA or Apple's MPS if there is one), or a torch device.
+    **settings
+        The command's options, such as `epochs=10` or `batch_norm=False`. The defaults are the
+        paper's. The manual's page on training lists them.
+
+    Returns
+    -------
+    Training
     """
     name, recipe = check_network(name), Recipe.parse(settings, "train")
     folder = Path(out or f"humanrt-{name}").expanduser()

@@ -38,17 +38,23 @@ def read_trials(
 
     Parameters
     ----------
-    paths : a CSV, TSV, xlsx or JSON file, a folder, a glob, or a list of them.
-    participant, image, rt, response, correct : a column, or a list of which each row fills one.
-    unit : of the RTs, `"s"` or `"ms"`.
-    where : marks the real trials: a dict of column to value or values, or a pandas query.
-    image_pattern, participant_pattern : regular expressions that pick the image's name out of its
-        cell, and the participant out of the file's path.
+    paths : path or list of paths
+        CSV, TSV, xlsx or JSON files, folders or globs.
+    participant, image, rt, response, correct : str or list of str, optional
+        A column, or a list of which each row fills one.
+    unit : str, optional
+        Of the RTs: `"s"` or `"ms"`.
+    where : dict or str, optional
+        Marks the real trials: a dict of column to value or values, or a pandas query.
+    image_pattern, participant_pattern : str, optional
+        Regular expressions that pick the image's name out of its cell, and the participant out of
+        the file's path.
 
     Returns
     -------
-    A row per trial: `participant`, `image`, `rt` (seconds, NaN for no response), `correct` (<NA> if
-    no column has it), `response` if a column has it, and the other columns, as text.
+    DataFrame
+        A row per trial: `participant`, `image`, `rt` (seconds, NaN for no response), `correct`
+        (<NA> if no column has it), `response` if a column has it, and the other columns, as text.
     """
     columns = {"participant": participant, "image": image, "rt": rt}
     columns |= {"response": response, "correct": correct}

@@ -38,15 +38,20 @@ DESTINATION = Destination(
 
 @dataclass(repr=False, eq=False)
 class Evaluation:
-    """Accuracy and cost. docs/evaluating.md describes every column.
+    """Accuracy and cost, from `evaluate`. Figures are numbered as in Spoerer et al.
 
     Attributes
     ----------
-    models : each one's accuracy with its interval, parameters, FLOPs per image and steps.
-    by_step, by_threshold : accuracy and cost, for instantaneous and cumulative readouts.
-    pairwise, matched : McNemar tests, and with recurrent networks stopped at the others' cost.
-    early_exit : what really stopping at each `threshold` gave, and its time.
-    laterals : each BL network's lateral-weight components.
+    models : DataFrame
+        Each one's accuracy with its interval, parameters, FLOPs per image and steps.
+    by_step, by_threshold : DataFrame
+        Accuracy and cost, for instantaneous and cumulative readouts.
+    pairwise, matched : DataFrame
+        McNemar tests, and the same with recurrent networks stopped at the others' cost.
+    early_exit : DataFrame
+        What really stopping at each `threshold` gave, and its time.
+    laterals : dict
+        Each BL network's `LateralComponents`.
     """
 
     models: pd.DataFrame

@@ -33,17 +33,25 @@ def evaluate(
 
     Parameters
     ----------
-    models : as for `compare`, or weight files from `train`.
-    data : as for `train`, or `"mnist-c"`.
-    split : `test`, `validation`, `training` or `all`. By default `test`, or else `validation`.
-    most_images : use only this many, evenly spaced.
-    threshold : entropies, in nats, at which to run and time a real early exit.
-    corrupt : test on the 15 corruptions, regenerated from these images with `random_state`.
-    ablations : on corruptions, also run each ora network without its mask and its binding.
+    models : model, list or dict
+        As for `compare`, or weight files from `train`.
+    data : str or path
+        As for `train`, or `"mnist-c"`.
+    split : str, optional
+        `test`, `validation`, `training` or `all`. By default `test`, or else `validation`.
+    most_images : int, optional
+        Use only this many, evenly spaced.
+    threshold : float or list of float
+        Entropies, in nats, at which to run and time a real early exit.
+    corrupt : bool
+        Test on the 15 corruptions, regenerated from these images with `random_state`.
+    ablations : bool
+        On corruptions, also run each ora network without its mask and its binding.
 
     Returns
     -------
-    A `Robustness` for `"mnist-c"` or with `corrupt`, and else an `Evaluation`.
+    Evaluation or Robustness
+        The second for `"mnist-c"`, or with `corrupt`.
     """
     thresholds = list(threshold) if isinstance(threshold, Iterable) else [threshold]
     if not all(isinstance(each, Real) and each > 0 for each in thresholds):

@@ -35,13 +35,15 @@ _EXAMPLES = ("fog", "zigzag")
 
 @dataclass(repr=False, eq=False)
 class Robustness:
-    """Accuracy on sixteen versions of the same images. docs/attention.md describes the columns.
+    """Accuracy on sixteen versions of the same images. Figures are numbered as in Ahn et al.
 
     Attributes
     ----------
-    by_corruption : per model, variant and corruption: `accuracy` with its interval, and `steps`,
-        the mean RT of correct answers.
-    examples : for each ora network and two corruptions, a digit that took it long to get right.
+    by_corruption : DataFrame
+        Per model, variant and corruption: `accuracy` with its interval, and `steps`, the mean RT of
+        correct answers.
+    examples : dict
+        For each ora network and two corruptions, a digit that took it long to get right.
     """
 
     by_corruption: pd.DataFrame
