@@ -76,3 +76,9 @@ def server(tmp_path, monkeypatch):
         threading.Thread(target=http.serve_forever, args=(0.01,), daemon=True).start()
         yield http
         http.shutdown()
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--rewrite", action="store_true", help="put the tutorials' new output into their pages"
+    )

@@ -54,7 +54,7 @@ def test_each_kind_of_trouble_is_flagged_and_nobody_is_excluded(trials):
     assert all(words in flag for words, flag in zip(expected, flags, strict=True))
     assert "swap" not in flags["p1"]
     assert found.participants.loc["p2", ["trials", "accuracy", "misses"]].tolist() == [60, 0.85, 9]
-    assert found.ceiling["participants"].tolist() == [12]
+    assert found.ceiling["participants"].tolist() == [11]  # all but the one with swapped keys
     assert [ax.get_xlabel() for ax in found.plot(Figure()).axes][-2:] == [
         "r with the others",
         "Timing faults (trials)",

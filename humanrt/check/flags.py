@@ -7,6 +7,7 @@ from scipy import stats
 
 from ..errors import count
 from ..study import Study
+from ..study.cells import chance_accuracy
 from .measures import ANTICIPATION_S, TIMING_TOLERANCE_S
 
 _ALPHA = 0.05
@@ -18,9 +19,7 @@ _LEAST_SPREAD = {"accuracy": 0.02, "median_rt": 0.04, "r_with_others": 0.05}
 
 
 def find_flags(study: Study, table: pd.DataFrame) -> pd.DataFrame:
-    labels = None if study.stimuli is None else study.stimuli.table["label"]
-    n_labels = 2 if labels is None else study.trials["image"].map(labels).nunique()
-    found = [*_own(table, 1 / max(n_labels, 2)), *_against_others(table)]
+    found = [*_own(table, chance_accuracy(study)), *_against_others(table)]
     flags = pd.DataFrame(found, columns=["participant", "flag"])
     return flags.sort_values("participant", kind="stable", ignore_index=True)
 

@@ -9,7 +9,7 @@ from ..errors import InputError
 from ..scoring.correlation import ceilings
 from ..scoring.people import People, mean_of_defined
 from ..study import Study
-from ..study.cells import mean_rts, unpooled_conditions
+from ..study.cells import far_below_chance, mean_rts, unpooled_conditions
 from ..study.tables import as_numbers, as_text
 
 ANTICIPATION_S = 0.15
@@ -61,7 +61,8 @@ def agreement(study: Study) -> tuple[pd.DataFrame, pd.Series]:
     rows, each = {}, []
     for name in conditions or [""]:
         try:
-            rt = mean_rts(study.select(condition=name) if conditions else study).rt
+            part = study.select(condition=name) if conditions else study
+            rt = mean_rts(part.exclude(participants=far_below_chance(part))).rt
         except InputError as error:
             rows[name] = [*[np.nan] * len(GROUP_COLUMNS), str(error)]
             continue

@@ -87,5 +87,6 @@ def _exclusions(check: Check) -> Iterator[str]:
 
 def _advice(check: Check) -> Iterator[str]:
     if check.flags["flag"].str.contains("key swap").any():
+        yield "Anyone far below chance, unlike the others, is in no ceiling, and stops compare."
         yield "For swapped keys, give that person's under [participant_responses] in study.toml."
     yield "To leave out people, images or extreme RTs, use [exclude] in study.toml."

@@ -1,6 +1,5 @@
 """`humanrt models`."""
 
-from fnmatch import fnmatch
 from typing import Annotated
 
 import typer
@@ -28,25 +27,23 @@ _DIGITS = {
 def models(
     search: Annotated[
         str | None,
-        typer.Argument(help='List every name that holds this word, or fits "convnext_*".'),
+        typer.Argument(help='List every name that holds this word, or what "convnext_*" means.'),
     ] = None,
 ) -> None:
     """List the networks that `compare` takes by name."""
     import timm
 
-    from ..networks.names import PAPER_NETWORKS
+    from ..networks.names import PAPER_NETWORKS, expand, is_wildcard
 
     trained = timm.list_pretrained()
     if search is not None:
         untrained = [
             f"{name}.random" for name in timm.list_models() if not timm.is_model_pretrained(name)
         ]
-        pattern = search.lower() if set(search) & set("*?[") else f"*{search.lower()}*"
-        found = [
-            name
-            for name in (*_B_FAMILY, *_DIGITS, *trained, *untrained)
-            if fnmatch(name.lower(), pattern)
-        ]
+        names = (*_B_FAMILY, *_DIGITS, *trained, *untrained)
+        found = [name for name in names if search.lower() in name.lower()]
+        if is_wildcard(search):
+            found = expand(search)
         if not found:
             raise InputError(f"No model matches {search!r}.{closest(search, timm.list_models())}")
         print("\n".join(found))

@@ -117,15 +117,19 @@ def members(text: str) -> list[str]:
     return [*first, last + at + file]
 
 
+def is_wildcard(text: str) -> bool:
+    return bool(set(text.partition("~")[0]) & set("*?[")) and not set(text) & set("@:+")
+
+
 def expand(text: str) -> list[str]:
     """Return the names that a wildcard means, or else the name itself.
 
     `convnext_*` gives each trained architecture once, `resnet50.*` each set of its weights, and
     `convnext_*.random` each architecture untrained.
     """
-    pattern, tilde, options = text.strip().lower().partition("~")
-    if set(text) & set("@:+") or not set(pattern) & set("*?["):
+    if not is_wildcard(text):
         return [text]
+    pattern, tilde, options = text.strip().lower().partition("~")
     if pattern.endswith(".random"):
         known = [f"{name}.random" for name in (*FAMILY, *timm.list_models())]
     elif "." in pattern:

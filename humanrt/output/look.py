@@ -21,12 +21,14 @@ ORANGE, GREEN = "#d55e00", "#029e73"
 def style() -> Iterator[None]:
     # A "$" in a model's or a label's name is text, and PDF text stays editable.
     ours: Any = {"text.parse_math": False, "pdf.fonttype": 42, "font.sans-serif": ["DejaVu Sans"]}
-    with (
-        sns.axes_style("ticks"),
-        sns.plotting_context("paper", font_scale=1.05),
-        mpl.rc_context(ours),
-    ):
-        yield
+    # rc_context would also undo a notebook's set-up of pyplot, and no later figure would show.
+    before: Any = {name: mpl.rcParams[name] for name in ours}
+    with sns.axes_style("ticks"), sns.plotting_context("paper", font_scale=1.05):
+        mpl.rcParams.update(ours)
+        try:
+            yield
+        finally:
+            mpl.rcParams.update(before)
 
 
 class LoneFigure(Figure):

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import pandas as pd
+from scipy import special
 
 from ..errors import InputError, check_limit, count, some
 from .study import Study
@@ -75,6 +76,13 @@ def mean_accuracy(study: Study) -> tuple[pd.DataFrame, pd.Series]:
 def mean_rts(study: Study) -> Cells:
     _check_one_condition(study)
     trials, chosen = study.trials, study.excluded
+    # Only their few slips would be scored, and would weigh as much as anyone's RTs.
+    if swapped := far_below_chance(study):
+        raise InputError(
+            f"Far below chance, unlike the others: {some(swapped, 20)}. If their keys were "
+            "swapped, say so under [participant_responses] in study.toml. Otherwise leave them "
+            "out, under [exclude] or with study.exclude(participants=...)."
+        )
     keep, exclusions = sort_trials(study)
     used = trials[keep]
     cells = used["participant"].nunique() * used["image"].nunique()
@@ -110,6 +118,25 @@ def unpooled_conditions(study: Study) -> list[str]:
         return []
     conditions = sorted(set(as_text(study.trials["condition"])))
     return conditions if len(conditions) > 1 else []
+
+
+def chance_accuracy(study: Study) -> float:
+    labels = None if study.stimuli is None else study.stimuli.table["label"]
+    return 1 / max(2 if labels is None else study.trials["image"].map(labels).nunique(), 2)
+
+
+def far_below_chance(study: Study) -> list[str]:
+    """Return those who seem to have swapped their keys.
+
+    Half a counterbalanced group may have. But unless a quarter of the participants do well, the
+    task may just be hard, or an illusion.
+    """
+    trials, chance = study.trials[sort_trials(study, errors=True)[0]], chance_accuracy(study)
+    answered = trials[trials["rt"].notna() | trials["correct"]].groupby("participant")["correct"]
+    right, n = answered.sum(), answered.size()
+    if not (right / n > (1 + chance) / 2).mean() >= 1 / 4:
+        return []
+    return list(n.index[(right < n * chance / 2) & (special.bdtr(right, n, chance) < 0.001)])
 
 
 def _stimulus_table(study: Study) -> pd.DataFrame:

@@ -66,6 +66,8 @@ def test_models_lists_only_names_that_compare_takes(run):
     for search in ("xception", "b*.random", "bl"):
         found = run("models", search)[1].out.split()
         assert len(label_models(found)) == len(found) > 1
+    for wildcard in ("convnext_*", "resnet1?.random"):
+        assert run("models", wildcard)[1].out.split() == list(label_models(wildcard))
     assert "Closest to convnxt_tiny: convnext_tiny" in run("models", "convnxt_tiny")[0]
 
 

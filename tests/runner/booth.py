@@ -78,17 +78,17 @@ class Booth:
             self.finish()
         self._display.close()
 
-    def _grab(self, left, top, width, height):
+    def grab(self, left, top, width, height):
         data = self._root.get_image(left, top, width, height, 2, 0xFFFFFFFF).data
         data = data.encode() if isinstance(data, str) else data  # Xlib decodes what it can
         return Image.frombytes("RGB", (width, height), data, "raw", "BGRX")
 
     def screenshot(self):
-        return self._grab(0, 0, self.width, self.height)
+        return self.grab(0, 0, self.width, self.height)
 
     def spot(self):
         """Return a colour near the centre, but clear of the fixation mark."""
-        return self._grab(self.width // 2 + 20, self.height // 2 + 20, 1, 1).getpixel((0, 0))
+        return self.grab(self.width // 2 + 20, self.height // 2 + 20, 1, 1).getpixel((0, 0))
 
     def shows_text(self):
         pixels = np.asarray(self.screenshot().convert("L"))
