@@ -22,7 +22,6 @@ root_doc = "README"
 include_patterns = ["*.md", "data/**.md", "docs/**.md", "experiment/*.md", "humanrt/**.md"]
 exclude_patterns = [".*", "build", "docs/_build"]
 myst_heading_anchors = 3
-smartquotes = False  # they would turn --options into dashes
 
 default_role = "py:obj"
 autodoc_typehints = "none"  # the docstrings give the types
@@ -33,6 +32,7 @@ toc_object_entries_show_parents = "hide"
 
 html_theme, html_title = "furo", f"humanrt {release}"
 html_show_copyright = False
+html_static_path, html_css_files = ["_static"], ["site.css"]
 
 
 def complete(app: Sphinx, name: str, source: list[str]) -> None:

@@ -34,9 +34,9 @@ def compare(
 
     Parameters
     ----------
-    models : model, list of models, or dict of label to model
+    models : str, Network, torch.nn.Module, list or dict
         A model is a name, a wildcard such as `"convnext_*"`, an ensemble such as
-        `"resnet18+resnet50"`, a `Network`, or a torch module.
+        `"resnet18+resnet50"`, a `Network`, or a torch module. A dict gives each its label.
     data : str, path or Study
         `"delorme2004"`, `"demo"` (simulated), a study folder or a `Study`.
     rule : str

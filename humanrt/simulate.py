@@ -42,7 +42,7 @@ def simulate(
 
     Parameters
     ----------
-    model : model or Evidence
+    model : str, Network, torch.nn.Module or Evidence
         A model is read out with other seeds than `compare` uses.
     stimuli : str, path, Stimuli or Study, optional
         For a model, the default is `"starter"`.

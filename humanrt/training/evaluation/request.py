@@ -33,7 +33,7 @@ def evaluate(
 
     Parameters
     ----------
-    models : model, list or dict
+    models : str, path, Network, torch.nn.Module, list or dict
         As for `compare`, or weight files from `train`.
     data : str or path
         As for `train`, or `"mnist-c"`.
@@ -51,7 +51,7 @@ def evaluate(
     Returns
     -------
     Evaluation or Robustness
-        The second for `"mnist-c"`, or with `corrupt`.
+        The second for `"mnist-c"`, or with `corrupt=True`.
     """
     thresholds = list(threshold) if isinstance(threshold, Iterable) else [threshold]
     if not all(isinstance(each, Real) and each > 0 for each in thresholds):
