@@ -26,6 +26,13 @@ def _own_cache_and_empty_mirror(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("HUMANRT_MIRROR", str(tmp_path_factory.mktemp("mirror")))
 
 
+@pytest.fixture(autouse=True)
+def _give_way_to_the_window(request):
+    """Tests that time real key presses run first, in one worker. The other must not delay them."""
+    if not request.node.get_closest_marker("xdist_group") and hasattr(os, "nice"):
+        os.nice(19)
+
+
 @pytest.fixture
 def shared():
     if not SHARED.is_dir():
@@ -76,6 +83,11 @@ def server(tmp_path, monkeypatch):
         threading.Thread(target=http.serve_forever, args=(0.01,), daemon=True).start()
         yield http
         http.shutdown()
+
+
+def pytest_configure():
+    """Two workers share the cores, so their idle threads must sleep, not spin."""
+    os.environ.update(OMP_WAIT_POLICY="PASSIVE", OPENBLAS_THREAD_TIMEOUT="4")
 
 
 def pytest_addoption(parser):

@@ -20,6 +20,8 @@ from humanrt.study.images import fit_image
 from tests.runner.booth import Booth, virtual_screen
 from tests.runner.fakes import write_patches
 
+pytestmark = pytest.mark.xdist_group("window")
+
 
 @pytest.fixture(scope="module")
 def display():
