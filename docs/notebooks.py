@@ -38,15 +38,19 @@ def _code(language: str, code: str) -> NotebookNode:
 
 
 def _prose(text: str, page: Path) -> NotebookNode:
-    """A notebook may be moved anywhere, so it holds its pictures, and links to no other page."""
+    """A notebook may be moved anywhere, so it holds its pictures, and names other pages by path."""
     pictures = {}
+
+    def refer(found: re.Match[str]) -> str:
+        file = (page.parent / found[2]).resolve().relative_to(page.resolve().parents[2])
+        return f"{found[1]} (`{file.as_posix()}`)"
 
     def attach(found: re.Match[str]) -> str:
         file = page.parent / found[2]
         pictures[file.name] = {"image/png": base64.b64encode(file.read_bytes()).decode()}
         return f"![{found[1]}](attachment:{file.name})"
 
-    text = re.sub(r"(?<!!)\[([^\]]+)\]\((?!https?:)[^)]+\)", r"\1", text)
+    text = re.sub(r"(?<!!)\[([^\]]+)\]\((?!https?:)([^)#]+)[^)]*\)", refer, text)
     text = re.sub(r"!\[([^\]]*)\]\(([^)]+)\)", attach, text)
     return v4.new_markdown_cell(text.strip(), attachments=pictures)
 

@@ -33,7 +33,7 @@ class Evidence:
     classes : iterable, optional
         The classes' names. By default, the labels in sorted order.
     stop : array of shape (n_images,) or (n_seeds, n_images), optional
-        The model's own RT, if it has one.
+        The model's own RT, if it has one. Like `labels`, it may be a Series indexed by image.
     pooled : array, optional
         The outputs of further readouts, shaped as `logits` but with an entry per kind of pooling,
         not per seed. Only the rule `learned` uses them.
@@ -63,10 +63,12 @@ class Evidence:
         if len(self.images) != shape[1]:
             raise ValueError(
                 f"logits[seed, image, step] has {shape[1]} images, but {len(self.images)} names."
+                + " For a single seed, give logits[None]." * (shape[0] == len(self.images))
             )
         image, times = Counter(self.images).most_common(1)[0]
         if times > 1:
             raise ValueError(f"images names {image} {times} times. Each needs its own name.")
+        labels, stop = _by_image(labels, self.images), _by_image(stop, self.images)
         self.labels, self.classes = _name_labels(labels, classes, shape[1], (*shape, 2)[3])
         self.stop = None if stop is None else np.atleast_2d(_finite("stop", stop))
         if self.stop is not None and self.stop.shape[1:] != shape[1:2]:
@@ -164,6 +166,13 @@ class Evidence:
                 f"{path} has format {found}, from a newer humanrt. Upgrade to open it."
             )
         return cls(arrays["logits"], stop=arrays.get("stop"), pooled=arrays.get("pooled"), **header)
+
+
+def _by_image(values: Any, images: tuple[str, ...]) -> Any:
+    """Put a Series or a dict that is keyed by the images' names into their order."""
+    if hasattr(values, "keys") and set(images) <= set(values.keys()):
+        return [values[image] for image in images]
+    return values
 
 
 def _finite(name: str, values: ArrayLike) -> NDArray[np.float64]:

@@ -1,9 +1,12 @@
 """Reading out many models, here or on an executor's workers, without one failure ending all."""
 
+import sysconfig
+import traceback
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import as_completed
 from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
 from typing import Any, TypeVar
 
 from .errors import InputError
@@ -22,13 +25,21 @@ def sweep(
         try:
             evidence[label] = job()
         except Exception as error:
-            kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
-            failures[label] = f"{kind}{error}"
+            failures[label] = str(error) if isinstance(error, InputError) else _describe(error)
             if len(models) == 1:
                 raise InputError(f"{label} failed. {failures[label]}") from error
     if not evidence:
         raise InputError("\n".join(["Every model failed.", *map(": ".join, failures.items())]))
     return evidence, failures
+
+
+def _describe(error: Exception) -> str:
+    """Name the last line of the user's own code that ran, without its folder."""
+    libraries = (str(Path(__file__).parent), *sysconfig.get_paths().values())
+    frames = traceback.extract_tb(error.__traceback__)
+    own = [frame for frame in frames if not frame.filename.startswith(libraries)]
+    where = [f"(in {f.name}, line {f.lineno} of {Path(f.filename).name})" for f in own[-1:]]
+    return " ".join([f"{type(error).__name__}: {error}", *where, *getattr(error, "__notes__", ())])
 
 
 def _jobs(

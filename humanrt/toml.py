@@ -26,7 +26,8 @@ def read_toml(path: Path) -> dict[str, Any]:
         return tomllib.loads(read_text(path))
     except tomllib.TOMLDecodeError as error:
         raise InputError(
-            f"{path} is not valid TOML: {error}. Text needs straight quotes, and decimals a point."
+            f"{path} is not valid TOML: {error}. Text needs straight quotes, and decimals a point. "
+            "true and false are in lower case."
         ) from error
 
 
@@ -65,6 +66,6 @@ class Settings(BaseModel):
             problem = f"must be {_WANTED[error['type']]}"
         else:
             problem = "must " + error["msg"].partition("should ")[2]
-        if isinstance(error["input"], dict):
+        if isinstance(error["input"], dict) and error["type"] == "value_error":
             return f"{problem}."
         return f"{'.'.join(path)} {problem}, not {error['input']!r}."

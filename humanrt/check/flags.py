@@ -7,7 +7,7 @@ from scipy import stats
 
 from ..errors import count
 from ..study import Study
-from ..study.cells import chance_accuracy
+from ..study.mistakes import chance_accuracy
 from .measures import ANTICIPATION_S, TIMING_TOLERANCE_S
 
 _ALPHA = 0.05

@@ -9,7 +9,8 @@ from ..errors import InputError
 from ..scoring.correlation import ceilings
 from ..scoring.people import People, mean_of_defined
 from ..study import Study
-from ..study.cells import far_below_chance, mean_rts, unpooled_conditions
+from ..study.cells import mean_rts
+from ..study.mistakes import far_below_chance, unpooled_conditions
 from ..study.tables import as_numbers, as_text
 
 ANTICIPATION_S = 0.15

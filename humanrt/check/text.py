@@ -7,6 +7,7 @@ import pandas as pd
 
 from ..errors import count, some
 from ..output.tables import formatted
+from ..study import Study
 from ..study.cells import sort_trials
 from ..study.study import count_participants
 from .findings import Check
@@ -30,7 +31,7 @@ def as_text(check: Check) -> str:
         del shown["excluded"]
     flags = [f"  {name}: {flag}" for name, flag in check.flags.to_numpy()]
     parts = [
-        _wrap([headline(check), *_files(check.files)]),
+        _wrap([headline(check), *_files(check.files), *_labels(check.study)]),
         shown.rename_axis(index=None).to_string(),
         _wrap([*_ceiling(check), *_exclusions(check)]),
         _wrap(["Worth a look (this excludes nobody):", *flags, *_advice(check)])
@@ -56,8 +57,16 @@ def _files(files: pd.DataFrame) -> Iterator[str]:
         yield (
             f"Read {count(len(alike), 'file')} ({first['software']}): "
             + "; ".join([*read, f"RTs in {first['unit']}"])
-            + (f". Passed over {count(other, 'row')} with no trial." if other else ".")
+            + (f". Passed over {count(other, 'other row')}." if other else ".")
         )
+
+
+def _labels(study: Study) -> Iterator[str]:
+    if study.stimuli is not None:
+        labels = study.stimuli.table["label"]
+        shown = labels.index.to_series().isin(study.trials["image"]).groupby(labels)
+        each = (f"{label} ({rows.sum():,} of {len(rows):,})" for label, rows in shown)
+        yield f"Labels, with images shown: {some(each, 30)}."
 
 
 def _ceiling(check: Check) -> Iterator[str]:
@@ -87,6 +96,6 @@ def _exclusions(check: Check) -> Iterator[str]:
 
 def _advice(check: Check) -> Iterator[str]:
     if check.flags["flag"].str.contains("key swap").any():
-        yield "Anyone far below chance, unlike the others, is in no ceiling, and stops compare."
-        yield "For swapped keys, give that person's under [participant_responses] in study.toml."
+        yield "Anyone far below chance is in no ceiling, and stops compare."
+        yield "For swapped keys, mend [responses] or [participant_responses] in study.toml."
     yield "To leave out people, images or extreme RTs, use [exclude] in study.toml."

@@ -33,7 +33,10 @@ def compare(
         ),
     ] = "threshold",
     where: Where = None,
-    seeds: Annotated[int, typer.Option(min=1, help="How many times to fit each readout.")] = 10,
+    seeds: Annotated[
+        int,
+        typer.Option(min=1, help="How often to fit each readout. Fewer make r noisier and lower."),
+    ] = 10,
     random_state: RandomState = 0,
     device: Device = "auto",
     scheduler: Annotated[

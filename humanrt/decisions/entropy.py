@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..arrays import FloatArray, IntArray
+from ..errors import InputError
 
 
 def log_entropy(logits: FloatArray) -> FloatArray:
@@ -39,6 +40,19 @@ def log_odds(logits: FloatArray, targets: IntArray) -> FloatArray:
     true = (np.arange(logits.shape[-1]) == targets[:, None])[:, None, :]
     rest = np.logaddexp.reduce(np.where(true, -np.inf, logits), axis=-1)
     return np.where(true, logits, 0.0).sum(axis=-1) - rest
+
+
+def refuse_probabilities(name: str, logits: FloatArray) -> None:
+    """Read as logits, they would all be near chance, and their entropies in another order."""
+    if logits.ndim == 3:
+        likely = 0 <= logits.min() < 0.5 < logits.max() <= 1
+    else:
+        likely = logits.min() >= 0 and np.allclose(logits.sum(axis=-1), 1, atol=0.01)
+    if likely:
+        raise InputError(
+            f"{name} seems to give probabilities. Give its logits, from before the sigmoid or "
+            "softmax."
+        )
 
 
 def correctness(logits: FloatArray, targets: IntArray) -> FloatArray:

@@ -9,10 +9,9 @@ from pathlib import Path
 from typing import Any
 
 import h5py
-import safetensors.torch
 import timm
 import torch
-from torch import Tensor, nn
+from torch import nn
 
 from ..downloads import fetch
 from ..errors import InputError, count
@@ -24,6 +23,7 @@ from .keras import load_keras
 from .names import EVIDENCE, SHIPPED, SWITCHES, Name, parse_name, short_name, weights_file
 from .network import Network
 from .preprocess import Transform, choose_preprocessing
+from .state import fill, read_state
 from .views import VIEWS, check_views
 
 BL_ECOSET = {
@@ -83,13 +83,17 @@ def load_model(
             origin += "".join(f", with {s.replace('-', ' ')}" for s in SWITCHES if s in options)
     elif isinstance(name_or_module, nn.Module):
         module, origin = name_or_module, "weights supplied by the user"
+        if isinstance(module, nn.DataParallel | nn.parallel.DistributedDataParallel):
+            module = name_or_module = module.module
         name = getattr(module, "pretrained_cfg", {}).get("architecture") or type(module).__name__
         if file := weights_file(weights):
-            module, origin = _fill(copy.deepcopy(module), _read_state(file), file), _from(file)
+            module, origin = fill(copy.deepcopy(module), read_state(file), file), _from(file)
+    elif isinstance(name_or_module, type):
+        raise InputError(f"That is a class. Give an instance: {name_or_module.__name__}().")
     else:
         raise InputError(
             "A model must be a name, a torch.nn.Module or the result of load_model, "
-            f"not {type(name_or_module).__name__}."
+            f"not {type(name_or_module).__name__}. Evidence and Series go to humanrt.score."
         )
     views = check_views({*asked, *options} & set(VIEWS))
     return Network(
@@ -162,10 +166,10 @@ def _untrained(network: str, n_classes: int | None = None) -> nn.Module:
 def _from_file(network: str, file: Path) -> nn.Module:
     if network in ARCHITECTURES and h5py.is_hdf5(file):
         return load_keras(file, ARCHITECTURES[network], network)
-    state = _read_state(file)
+    state = read_state(file)
     config = timm.get_pretrained_cfg(network)
     head = state.get(f"{config.classifier if config else 'readouts.0'}.weight")
-    return _fill(_untrained(network, None if head is None else len(head)), state, file)
+    return fill(_untrained(network, None if head is None else len(head)), state, file)
 
 
 def _from_described(network: str, file: Path, about: dict[str, Any]) -> tuple[nn.Module, str]:
@@ -180,34 +184,9 @@ def _from_described(network: str, file: Path, about: dict[str, Any]) -> tuple[nn
         trained = f"trained on {about['data']['name']} for {count(len(about['curves']), 'epoch')}"
     except (KeyError, TypeError, AttributeError, RuntimeError) as error:
         raise InputError(f"The description in {file} is damaged.") from error
-    state = {name: tensor.clone() for name, tensor in _read_state(file).items()}
-    return _fill(module, state, file, assign=True).float(), f"{_from(file)}, {trained}"
+    state = {name: tensor.clone() for name, tensor in read_state(file).items()}
+    return fill(module, state, file, assign=True).float(), f"{_from(file)}, {trained}"
 
 
 def _from(file: Path) -> str:
     return f"weights from the file {file.name}"
-
-
-def _read_state(file: Path) -> dict[str, Tensor]:
-    try:
-        if file.suffix == ".safetensors":
-            return safetensors.torch.load_file(file)
-        state = torch.load(file, map_location="cpu", weights_only=True)
-        return timm.models.clean_state_dict(state.get("state_dict", state))
-    except Exception as error:  # unpickling can raise anything
-        raise InputError(
-            f"{file} cannot be read as weights ({type(error).__name__}). It must be a whole "
-            ".safetensors file, a state dict from torch.save or, for the B family, a Keras file. "
-            "Pickled models are refused, because opening one can run code."
-        ) from error
-
-
-def _fill(
-    module: nn.Module, state: dict[str, Tensor], file: Path, assign: bool = False
-) -> nn.Module:
-    try:
-        module.load_state_dict(state, assign=assign)
-    except RuntimeError as error:
-        detail = " ".join(str(error).split())[:300]
-        raise InputError(f"{file} holds the weights of another network. {detail}") from error
-    return module

@@ -78,6 +78,15 @@ def parse_name(text: str, weights: str | os.PathLike[str] | None = None) -> Name
 
     tagged = timm.list_pretrained(f"{base}.*") if timm.is_model(base) else []
     if not timm.is_model(base) or (tag and f"{base}.{tag}" not in map(str.lower, tagged)):
+        if Path(name).suffix in (".pt", ".pth", ".ckpt", ".h5", ".safetensors"):
+            raise InputError(
+                f"{text} is a weight file, so say which network it is for: NAME@{text}, or "
+                "load_model(module, weights=...)."
+            )
+        if "," in name or Path(name).is_dir():
+            raise InputError(
+                f"There is no model {text!r}. Put spaces between models, and a study after --data."
+            )
         known = [*tagged, f"{base}.random"] if tagged else [*FAMILY, *timm.list_models()]
         raise InputError(
             f"There is no model {text!r}.{closest(name, known)} Search with `humanrt models WORD`."

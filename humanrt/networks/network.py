@@ -61,8 +61,13 @@ class Network:
             self.stepped = module.n_steps > 1
             self.recurrent = self.stepped and module.shared
         else:
-            steps = getattr(module, "steps", None)
-            self.stepped = self.recurrent = callable(steps) and not isinstance(steps, nn.Module)
+            self.stepped = self.recurrent = _has_steps(module)
+            inner = [path for path, part in module.named_modules() if _has_steps(part)]
+            if inner and not self.stepped and readouts is None:
+                raise InputError(
+                    f"{name} has no method steps(x), but its part {inner[0]} does. To read it as "
+                    "recurrent, give it one. To read it at its layers, give readouts=8."
+                )
         self.classes = module.classes if isinstance(module, Stepper) else None
         if classes is not None:
             self.classes = [str(each) for each in classes]
@@ -143,6 +148,11 @@ class Network:
                     "The names are those of module.named_modules()."
                 )
         return names
+
+
+def _has_steps(module: nn.Module) -> bool:
+    steps = getattr(module, "steps", None)
+    return callable(steps) and not isinstance(steps, nn.Module)
 
 
 def to_channels_last(module: nn.Module) -> None:

@@ -7,6 +7,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from ..decisions.entropy import refuse_probabilities
 from ..errors import InputError
 from .devices import inference
 from .flops import flop_counter
@@ -46,7 +47,9 @@ class Outputs:
 
     def logits(self, batch: Tensor) -> NDArray[np.float64]:
         """Return each step's own logits, of shape (n_images, n_steps, n_classes)."""
-        return np.stack([self.checked(each) for each in self._steps(batch)], axis=1)
+        logits = np.stack([self.checked(each) for each in self._steps(batch)], axis=1)
+        refuse_probabilities(self._name, logits[None])
+        return logits
 
     def checked(self, logits: Tensor) -> NDArray[np.float64]:
         if not logits.isfinite().all():

@@ -9,10 +9,12 @@ from PIL import Image
 from torch import Tensor, nn
 
 from ..errors import InputError
-from ..study.images import Colour, fit_image
+from ..study.images import GREY, Colour, fit_image
 from .views import look
 
 Transform = Callable[[Image.Image], Tensor]
+_TRIES = 64  # enough to catch what happens to one image in ten
+_RIMS_PER_SIDE = 25  # the usual 224 of 256 cuts off a sixteenth
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,27 @@ class UserPreprocessing:
         if not isinstance(tensor, Tensor):
             raise InputError(f"transform must return a torch.Tensor, not {type(tensor).__name__}.")
         return tensor.float() if tensor.is_floating_point() else tensor
+
+    def check(self, side: int) -> None:
+        """Refuse a transform that is random, or that crops a stimulus of this size."""
+        noise = np.random.default_rng(0).integers(0, 256, (side, side, 3), np.uint8)
+        rim, framed = -(-side // _RIMS_PER_SIDE), 255 - noise
+        framed[rim:-rim, rim:-rim] = noise[rim:-rim, rim:-rim]
+        image = Image.fromarray(noise)
+        first = self(image, GREY)
+        if first.isnan().any():
+            raise InputError("The transform gives NaN.")
+        if not all(first.equal(self(image, GREY)) for _ in range(_TRIES)):
+            raise InputError(
+                "The transform is random. Give the one for testing, with no flips or jitter."
+            )
+        inverted, rim_only = (self(Image.fromarray(each), GREY) for each in (255 - noise, framed))
+        if first.equal(rim_only) and not first.equal(inverted):
+            raise InputError(
+                "The transform crops, so the network would see less than the participants did. "
+                "Resize straight to its input, as Resize(224) does. If the crop is part of your "
+                "model, do it in the module."
+            )
 
     def describe(self) -> dict[str, object]:
         name = getattr(self.transform, "__qualname__", None)

@@ -52,7 +52,12 @@ class Probe:
         if own:
             to_channels_last(self._module)
 
-        taps = self._trace(sample([0, 1]))
+        images = sample([0, 1])
+        try:
+            taps = self._trace(images)
+        except RuntimeError as error:
+            error.add_note(f"Two images, once transformed, are {images.dtype} {[*images.shape]}.")
+            raise
         if network.stepped:
             chosen = taps
         elif isinstance(network.readouts, int):
@@ -135,7 +140,10 @@ class Probe:
 
         self._run(images, listen)
         if seen != list(self._index):
-            raise InputError(f"{self._name} must run the same layers and steps for every image.")
+            raise InputError(
+                f"{self._name} must run the same layers and steps for every image and batch."
+                + " steps(x) must yield one tensor per step." * (self._run_taps is run_steps)
+            )
 
     def _trace(self, images: Tensor) -> list[Tap]:
         images, seen = images.to(self._device), []

@@ -83,8 +83,10 @@ class Destination:
         try:
             manifest = json.loads(path.read_text(encoding="utf-8"))
             found, _ = manifest["format"], manifest["files"]
-        except FileNotFoundError as error:
-            raise InputError(f"{folder} holds no result: it has no {self.manifest}.") from error
+        except (FileNotFoundError, NotADirectoryError) as error:
+            raise InputError(
+                f"{folder} holds no result: give a folder with a {self.manifest}."
+            ) from error
         except (OSError, KeyError, TypeError, ValueError) as error:
             raise InputError(f"{path} is damaged, or was not written by humanrt.") from error
         if found not in range(1, self.format + 1):

@@ -7,11 +7,14 @@ from contextlib import contextmanager
 from typing import Any
 
 import matplotlib as mpl
+import numpy as np
 import seaborn as sns
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.transforms import ScaledTranslation
+
+from ..errors import InputError
 
 BLUE, GREY, BAND, INK = "#0173b2", "#8c8c8c", "#e3e3e3", "#262626"
 ORANGE, GREEN = "#d55e00", "#029e73"
@@ -19,16 +22,46 @@ ORANGE, GREEN = "#d55e00", "#029e73"
 
 @contextmanager
 def style() -> Iterator[None]:
-    # A "$" in a model's or a label's name is text, and PDF text stays editable.
-    ours: Any = {"text.parse_math": False, "pdf.fonttype": 42, "font.sans-serif": ["DejaVu Sans"]}
-    # rc_context would also undo a notebook's set-up of pyplot, and no later figure would show.
-    before: Any = {name: mpl.rcParams[name] for name in ours}
-    with sns.axes_style("ticks"), sns.plotting_context("paper", font_scale=1.05):
-        mpl.rcParams.update(ours)
-        try:
-            yield
-        finally:
-            mpl.rcParams.update(before)
+    ours = {"pdf.fonttype": 42, "font.sans-serif": ["DejaVu Sans"]}  # PDF text stays editable
+    with sns.axes_style("ticks"), sns.plotting_context("paper", font_scale=1.05), _setting(ours):
+        yield
+
+
+@contextmanager
+def drawing(ax: Axes | None, size: tuple[float, float]) -> Iterator[Axes]:
+    """Yield the user's axes, in their own style, or else those of a new pyplot figure, in ours."""
+    if not isinstance(ax, Axes | None):
+        raise InputError(f"ax must be one matplotlib Axes, not {type(ax).__name__}.")
+    with _setting({}) if ax else style():
+        if ax is None:
+            from matplotlib import pyplot
+
+            ax = pyplot.subplots(figsize=size, layout="constrained")[1]
+        yield ax
+        sns.despine(ax=ax)
+        # Ticks are otherwise made when the figure is shown, outside these settings.
+        for label in ax.get_yticklabels() if ax.get_yscale() == "linear" else ():
+            label.set_parse_math(False)
+
+
+@contextmanager
+def _setting(ours: Any) -> Iterator[None]:
+    """`rc_context` would also undo a notebook's set-up of pyplot, and hide its later figures."""
+    ours = ours | {"text.parse_math": False}  # a "$" in a model's or a label's name is text
+    before = {name: mpl.rcParams[name] for name in ours}
+    mpl.rcParams.update(ours)
+    try:
+        yield
+    finally:
+        mpl.rcParams.update(before)
+
+
+def is_narrow(ax: Axes) -> bool:
+    """Whether its panel is under 45 letters' heights wide, as one column of a journal is."""
+    place = ax.get_subplotspec()
+    ratios = np.array(place.get_gridspec().get_width_ratios() if place else [1])
+    share = ratios[place.colspan].sum() / ratios.sum() if place else ax.get_position().width
+    return share * ax.figure.bbox.width / ax.figure.dpi * 72 < 45 * mpl.rcParams["font.size"]
 
 
 class LoneFigure(Figure):
@@ -42,13 +75,6 @@ class LoneFigure(Figure):
         return png.getvalue()
 
 
-def new_axes(size: tuple[float, float]) -> Axes:
-    """Return the axes of a new pyplot figure, which a notebook or `pyplot.show` will show."""
-    from matplotlib import pyplot
-
-    return pyplot.subplots(figsize=size, layout="constrained")[1]
-
-
 def line_style(index: int) -> dict[str, Any]:
     """Colour repeats every five models, so marker and line tell those apart."""
     return {
@@ -59,20 +85,23 @@ def line_style(index: int) -> dict[str, Any]:
 
 
 def key_below(ax: Axes, handles: list[Artist], columns: int) -> None:
-    below = ScaledTranslation(0, -0.45, ax.figure.dpi_scale_trans)
+    """In a narrow panel it is one column, which may reach left under the rows' names."""
+    narrow, drop = is_narrow(ax), (12 + 2 * mpl.rcParams["font.size"]) / 72
     ax.legend(
-        handles=handles,
-        loc="upper center",
-        bbox_to_anchor=(0.5, 0),
-        bbox_transform=ax.transAxes + below,
-        ncols=columns,
+        handles,
+        [textwrap.fill(str(each.get_label()), 30 if narrow else 99) for each in handles],
+        loc="upper right" if narrow else "upper center",
+        bbox_to_anchor=(1 if narrow else 0.5, 0),
+        bbox_transform=ax.transAxes + ScaledTranslation(0, -drop, ax.figure.dpi_scale_trans),
+        ncols=1 if narrow else columns,
+        fontsize="small" if narrow else None,
         frameon=False,
     )
 
 
 def key_beside(ax: Axes, key: Mapping[str, Artist], width: int, **options: Any) -> None:
-    """Put the legend to the right, with its labels wrapped at this many characters."""
+    """Wrap its labels at this many characters. A narrow panel has room for it only inside."""
     labels = [textwrap.fill(label, width) for label in key]
-    ax.legend(
-        key.values(), labels, loc="upper left", bbox_to_anchor=(1, 1), frameon=False, **options
-    )
+    beside = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
+    options |= {"fontsize": "small"} if is_narrow(ax) else beside
+    ax.legend(key.values(), labels, frameon=False, **options)

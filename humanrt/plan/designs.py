@@ -93,7 +93,8 @@ def plan(
         scored = None if models is None else _score_two(models, study, rule, random_state)
     elif models is not None:
         raise InputError(
-            "Models need a pilot to be scored on. With a ceiling, give the difference."
+            "Models need a pilot to be scored on. With a ceiling, give the difference. In a "
+            "command, a list of sizes takes commas and no spaces: --participants 10,20,40."
         )
     else:
         basis, scored = from_ceiling(ceiling or 0), None

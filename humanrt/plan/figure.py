@@ -2,13 +2,12 @@
 
 from math import ceil
 
-import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from ..errors import InputError, count, some
-from ..output.look import GREY, LoneFigure, line_style, new_axes, style
+from ..output.look import GREY, LoneFigure, drawing, line_style, style
 from .forecast import Plan
 
 
@@ -18,8 +17,7 @@ def draw(plan: Plan, repetitions: int | None, ax: Axes | None) -> Axes:
     if repetitions not in tried:
         raise InputError(f"This plan has {some(tried, 20)} repetitions, not {repetitions}.")
     designs = plan.designs[plan.designs["repetitions"] == repetitions]
-    with style():
-        ax = ax or new_axes((5, 3.4))
+    with drawing(ax, (5, 3.4)) as ax:
         ax.axhline(plan.power, color=GREY, linewidth=0.8, linestyle="--")
         for index, (participants, rows) in enumerate(designs.groupby("participants")):
             ax.plot(rows["images"], rows["power"], label=str(participants), **line_style(index))
@@ -36,7 +34,6 @@ def draw(plan: Plan, repetitions: int | None, ax: Axes | None) -> Axes:
             loc="upper left",
             bbox_to_anchor=(1, 1),
         )
-        sns.despine(ax=ax)
     return ax
 
 

@@ -22,6 +22,7 @@ from ..networks.devices import choose_device
 from ..networks.labels import Model, label_models
 from ..networks.load import load_disposable
 from ..networks.names import members, short_name
+from ..networks.preprocess import UserPreprocessing
 from ..progress import progress_bar
 from ..study.stimuli import Stimuli
 from .activations import Activations
@@ -65,7 +66,7 @@ class Reader:
         if stimuli is None:
             raise InputError(
                 "A network needs the images, but this study has no stimuli. "
-                "Give Study(trials, stimuli)."
+                "Put them in its folder's images/, or give Study(trials, stimuli)."
             )
         self.seeds, self.random_state = int(seeds), int(random_state)
         self.device, self.cache = device, cache
@@ -109,6 +110,8 @@ class Reader:
         """
         folds = self.folds
         folds.check_images(self.stimuli)
+        if isinstance(network.preprocess, UserPreprocessing):
+            network.preprocess.check(max(self.stimuli.load(folds.images[0]).size))
         if uses_own_outputs(network, folds.classes):
             return own_evidence(network, self.stimuli, folds, device, label, info)
         folds.require_splits()

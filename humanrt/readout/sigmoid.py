@@ -11,9 +11,11 @@ import torch
 from torch import Tensor
 
 from ..arrays import FloatArray, IntArray
+from .cores import each
 
 LEARNING_RATE = 0.001
 N_ITERATIONS = 1000
+_MOST_SHARES = 4  # each adds a loop in Python, and those take turns
 
 
 def glorot(
@@ -23,7 +25,7 @@ def glorot(
     outputs = () if n_classes == 2 else (n_classes,)
     limit = np.sqrt(6 / (n_components + max(outputs, default=1)))
     generators = (np.random.default_rng([random_state, readout, seed]) for seed in range(seeds))
-    return np.array([each.uniform(-limit, limit, (*outputs, n_components)) for each in generators])
+    return np.array([rng.uniform(-limit, limit, (*outputs, n_components)) for rng in generators])
 
 
 def fit_feedforward(
@@ -46,11 +48,19 @@ def fit_feedforward(
     array of shape (n_seeds, n_images, n_layers), or (..., n_classes)
     """
     output = _output(start[0], targets[training], device)
-    inputs, weights = _stack(scores, 1.0, device), _stack(start, 0.0, device)
-    x = inputs[:, training]
-    x_t = x.mT.contiguous()
-    _adam([weights], lambda: [output.error(output.split(weights @ x_t)).flatten(1, 2) @ x])
-    return _as_evidence(output.split(weights @ inputs.mT))
+
+    def fit(layers: IntArray) -> FloatArray:
+        inputs = _stack([scores[layer] for layer in layers], 1.0, device)
+        weights = _stack([start[layer] for layer in layers], 0.0, device)
+        x = inputs[:, training]
+        x_t = x.mT.contiguous()
+        _adam([weights], lambda: [output.error(output.split(weights @ x_t)).flatten(1, 2) @ x])
+        return _as_evidence(output.split(weights @ inputs.mT))
+
+    # Cores that share thousands of tiny steps wait for one another whenever the computer is busy.
+    shares = min(torch.get_num_threads(), len(scores), _MOST_SHARES) if device.type == "cpu" else 1
+    parts = np.array_split(np.arange(len(scores)), shares)
+    return np.concatenate(each(fit, parts, in_threads=True), axis=2)
 
 
 def fit_recurrent(

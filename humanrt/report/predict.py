@@ -6,8 +6,10 @@ import numpy as np
 import pandas as pd
 
 from ..arrays import IntArray
+from ..decisions.entropy import balanced_accuracy, refuse_probabilities
 from ..errors import InputError, some
 from ..evidence import Evidence
+from ..guessing import is_far_below_chance
 from ..scoring.learned import learned
 from ..scoring.people import People
 from ..scoring.rules import LEARNED, OWN_RULE, RULES, Prediction, apply_rules, fixed, unavailable
@@ -27,6 +29,8 @@ def predict(
     """Return a prediction for `rule` and for each cheap rule. A Series of RTs serves for all."""
     if isinstance(model, Evidence):
         rows = rows_of(label, model, study, images)
+        if "made_by" not in model.info:
+            _check_logits(label, model)
         targets = None if model.labels is None else np.asarray(model.targets)[rows]
         own = (
             unavailable("it has no stopping time of its own", people)
@@ -45,12 +49,27 @@ def predict(
             f"not {type(model).__name__}. To score a network, use humanrt.compare."
         )
     rows = _rows(label, list(as_text(model.index.to_series())), study, images)
-    rt = pd.to_numeric(model, errors="coerce").to_numpy(dtype=float, na_value=np.nan)[rows]
+    numbers = model.map(
+        lambda each: each.item() if np.ndim(each) == 0 and hasattr(each, "item") else each
+    )
+    rt = pd.to_numeric(numbers, errors="coerce").to_numpy(dtype=float, na_value=np.nan)[rows]
     if not np.isfinite(rt).all():
         raise InputError(
             f"{label} has no finite RT for {some(np.array(images)[~np.isfinite(rt)])}."
         )
     return dict.fromkeys((*RULES, LEARNED, OWN_RULE), fixed(rt, people))
+
+
+def _check_logits(label: str, model: Evidence) -> None:
+    refuse_probabilities(label, model.logits)
+    if (targets := model.targets) is not None and model.classes:
+        accuracy, n = balanced_accuracy(model.logits, targets).max(), len(targets)
+        if is_far_below_chance(round(n * accuracy), n, 1 / len(model.classes)):
+            raise InputError(
+                f"{label} is at best {accuracy:.0%} right, so its classes seem to be in another "
+                f"order than {list(model.classes)}. Give classes=; with two, a positive logit "
+                "means the second."
+            )
 
 
 def image_labels(study: Study, evidence: Sequence[Evidence], images: Sequence[str]) -> pd.Series:

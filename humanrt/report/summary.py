@@ -52,6 +52,11 @@ def differences(result: Result) -> list[tuple[str, str]]:
 
 def notes(result: Result) -> list[str]:
     lines = []
+    if result.ceiling.lower < 2 * result.consistency["lower"].sem():
+        lines.append(
+            "The participants hardly agree on which images are slow, so reaching this ceiling "
+            "shows nothing. See humanrt check."
+        )
     if pairs := len(result.pairwise):
         found = some((f"{a} > {b}" for a, b in differences(result)), _MOST_PAIRS_LISTED)
         lines.append(f"Differences at q < 0.05, of {count(pairs, 'pair')}: {found or 'none'}.")
@@ -68,6 +73,12 @@ def notes(result: Result) -> list[str]:
         lines.append(
             f"{name} gives no evidence at {some(rows['layer'])}: all images are alike there."
         )
+    for name, model in result.evidence.items():
+        if (recipe := model.recipe).get("preprocessing", {}).get(
+            "transform"
+        ) and "own" not in recipe:
+            kind = "recurrent step" if recipe["recurrent"] else "layer"
+            lines.append(f"{name} was read out at {count(len(recipe['readouts']), kind)}.")
     used, total = result.study["trials_used"], result.study["trials"]
     left_out = "; ".join(f"{number:,} {reason}" for reason, number in result.exclusions.items())
     lines.append(

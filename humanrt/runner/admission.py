@@ -6,14 +6,14 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from ..errors import InputError
+from ..errors import InputError, closest
 from ..study.settings import read_settings
 from ..study.trialfiles import read_trial_files
 from ..study.trialfiles.listing import list_trial_files
 from .materials import Materials, changed_images
 from .order import draw_order
 from .protocol import Protocol
-from .record import Record, Run, runs_in
+from .record import Record, Run, file_name, runs_in
 
 # These may differ between two sittings of one run,
 _FREE_IN_A_RUN = {"windowed", "screen", "practice"}
@@ -51,6 +51,13 @@ def admit(
         raise InputError(
             f"{study / 'trials'} already holds trials of {participant}. If this is someone else, "
             "check the ID. To add a session, give --session 2."
+        )
+    has_file = any((study / "trials").glob(file_name(participant, 1)[:-1] + "*"))
+    if session > 1 and not (own or has_file or participant in elsewhere):
+        known = {*(run.record.participant for run in runs), *elsewhere}
+        raise InputError(
+            f"{participant} has no earlier session in {study}.{closest(participant, known)} If it "
+            "was in another booth, first copy its files into trials/, so that they keep their keys."
         )
     labels = {image: label for image, (label, _) in materials.test.items()}
     seed = f"{participant}\n{session}"

@@ -43,6 +43,11 @@ def run(
     may_resume : is told about an unfinished run, and says whether to go on with it.
     """
     participant = clean_id(participant)
+    for outer in () if study.exists() else study.resolve().parents:
+        if (outer / "trials").is_dir() and (outer / "stimuli.csv").is_file():
+            raise InputError(
+                f"That would start a new study inside {outer}. To add to it, give --out {outer}."
+            )
     with only_run_in(study):
         materials = gather(study, protocol_file, flags)
         this, rows = admit(study, participant, session, materials)

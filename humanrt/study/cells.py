@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 
 import pandas as pd
-from scipy import special
 
 from ..errors import InputError, check_limit, count, some
+from .mistakes import refuse_mistakes
 from .study import Study
-from .tables import as_text
 
 # The jackknife leaves out one of each, and still needs a correlation and a ceiling.
 MIN_PARTICIPANTS = 3
@@ -74,17 +73,10 @@ def mean_accuracy(study: Study) -> tuple[pd.DataFrame, pd.Series]:
 
 
 def mean_rts(study: Study) -> Cells:
-    _check_one_condition(study)
     trials, chosen = study.trials, study.excluded
-    # Only their few slips would be scored, and would weigh as much as anyone's RTs.
-    if swapped := far_below_chance(study):
-        raise InputError(
-            f"Far below chance, unlike the others: {some(swapped, 20)}. If their keys were "
-            "swapped, say so under [participant_responses] in study.toml. Otherwise leave them "
-            "out, under [exclude] or with study.exclude(participants=...)."
-        )
     keep, exclusions = sort_trials(study)
     used = trials[keep]
+    refuse_mistakes(study, used)
     cells = used["participant"].nunique() * used["image"].nunique()
     check_limit(cells, MOST_CELLS, "pairs of a participant and an image to score")
     rt = used.groupby(["participant", "image"])["rt"].mean().unstack()
@@ -102,7 +94,7 @@ def mean_rts(study: Study) -> Cells:
     if usable.sum() < MIN_PARTICIPANTS:
         raise InputError(
             f"Scoring needs at least {MIN_PARTICIPANTS} participants, but {study.name} has "
-            f"{usable.sum()}."
+            f"{usable.sum()}{' after exclusions' * bool(chosen.participants)}."
             + (f" {count(len(dropped), 'other')} ({some(dropped)}) had {why}." if dropped else "")
         )
     rt = rt[usable].dropna(axis="columns", how="all")
@@ -110,33 +102,6 @@ def mean_rts(study: Study) -> Cells:
     if dropped:
         exclusions[f"from {', '.join(dropped)}, who had {why}"] = len(used) - n_trials
     return Cells(rt, items[rt.columns], exclusions, n_trials, dropped)
-
-
-def unpooled_conditions(study: Study) -> list[str]:
-    """Return the conditions if there are several, and the user has not chosen among them."""
-    if "condition" not in study.trials or "condition" in study.selection:
-        return []
-    conditions = sorted(set(as_text(study.trials["condition"])))
-    return conditions if len(conditions) > 1 else []
-
-
-def chance_accuracy(study: Study) -> float:
-    labels = None if study.stimuli is None else study.stimuli.table["label"]
-    return 1 / max(2 if labels is None else study.trials["image"].map(labels).nunique(), 2)
-
-
-def far_below_chance(study: Study) -> list[str]:
-    """Return those who seem to have swapped their keys.
-
-    Half a counterbalanced group may have. But unless a quarter of the participants do well, the
-    task may just be hard, or an illusion.
-    """
-    trials, chance = study.trials[sort_trials(study, errors=True)[0]], chance_accuracy(study)
-    answered = trials[trials["rt"].notna() | trials["correct"]].groupby("participant")["correct"]
-    right, n = answered.sum(), answered.size()
-    if not (right / n > (1 + chance) / 2).mean() >= 1 / 4:
-        return []
-    return list(n.index[(right < n * chance / 2) & (special.bdtr(right, n, chance) < 0.001)])
 
 
 def _stimulus_table(study: Study) -> pd.DataFrame:
@@ -147,12 +112,3 @@ def _items(study: Study, images: pd.Index) -> pd.Series:
     groups = _stimulus_table(study)["group"].reindex(images, fill_value="")
     keys = [(group, "" if group else image) for image, group in groups.items()]
     return pd.Series(pd.factorize(pd.Series(keys, dtype=object))[0], groups.index)
-
-
-def _check_one_condition(study: Study) -> None:
-    if conditions := unpooled_conditions(study):
-        raise InputError(
-            f"The trials have {len(conditions)} conditions ({some(map(repr, conditions), 10)}), "
-            f"which are never averaged unasked. Choose one with --where condition={conditions[-1]} "
-            f"or study.select(condition={conditions[-1]!r}). Naming several pools them."
-        )

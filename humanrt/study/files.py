@@ -168,6 +168,18 @@ def files_under(folder: Path) -> list[Path]:
     return [Path(at, name).relative_to(folder) for at, _, names in walk for name in names]
 
 
+def refuse_lookalikes(optional: Path, pattern: str) -> None:
+    """A study's optional file must not be passed over for being misnamed, or one folder down."""
+    if optional.exists():
+        return
+    for folder in (optional.parent, optional.parent / "trials", optional.parent / "images"):
+        for path in folder.glob("[sS]*"):
+            if re.fullmatch(pattern, path.name, re.IGNORECASE):
+                raise InputError(
+                    f"{path} would not be read. Rename it to {optional}, or else move it away."
+                )
+
+
 def is_clutter(relative: Path) -> bool:
     """Whether this is one of the files that operating systems and Office leave behind."""
     hidden = any(part.startswith((".", "~$", "__MACOSX")) for part in relative.parts)

@@ -77,11 +77,12 @@ class KnownImages:
         self, given: list[str], matches: dict[str, str], source: str, hint: str = ""
     ) -> dict[str, str]:
         if unknown := [name for name in given if name not in matches]:
+            known = self._by_path.values()
             holds_one = any(file in unknown[0] for file in self._by_file)
             raise InputError(
                 f"{source} names {count(len(unknown), 'image')} that {self._home} lacks: "
                 f"{some(unknown)}."
-                + closest(unknown[0], self._by_path.values(), most=1)
+                + (closest(unknown[0], known, most=1) or f" It has {some(known, 3)}.")
                 + hint * holds_one
             )
         return matches

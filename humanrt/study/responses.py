@@ -20,6 +20,12 @@ def check_responses(settings: StudySettings, labels: list[str], participants: se
                 f"study.toml names the label {label}, but the images' labels are "
                 f"{some(labels, 20) or 'not given'}.{closest(label, labels)}"
             )
+    for each in maps:
+        if len(each) > 1 and len(set(each.values())) == 1 and not settings.no_go:
+            raise InputError(
+                f"In study.toml, {some(each)} all mean {some(set(each.values()))}. Give each "
+                "response its own label or, for go/no-go, say no_go."
+            )
     for name in settings.participant_responses.keys() - participants:
         raise InputError(
             f"study.toml has responses for {name}, who has no trials.{closest(name, participants)}"
@@ -78,7 +84,8 @@ def _answers(
             unmapped,
             str(file.path),
             "a label, or listed in study.toml",
-            f' Under [responses], give each response its label: "{example}" = "{labels[0]}".',
+            f" Under [responses], or a participant's own table, give each response its label: "
+            f'"{example}" = "{labels[0]}".',
         )
     return answers.where(responded, no_go or "")
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from ..errors import InputError, closest, some
 from ..spreadsheet import undo_inert
-from .files import files_under, is_image, read_table
+from .files import files_under, is_image, read_table, refuse_lookalikes
 from .names import KnownImages
 from .settings import read_settings
 from .stimuli import Stimuli
@@ -50,6 +50,7 @@ def has_stimuli(study: Path) -> bool:
 def read_stimuli(folder: Path) -> Stimuli:
     settings = read_settings(folder)
     listing, has_folder = folder / "stimuli.csv", (folder / "images").is_dir()
+    refuse_lookalikes(listing, r"stimul(i|us)\.csv(\.txt|\.csv)?")
     images = folder / "images" if has_folder else folder
     files = files_under(images)
     if listing.is_file():

@@ -3,10 +3,11 @@
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, model_validator
 
 from ..errors import InputError
 from ..toml import Settings, read_toml
+from .files import refuse_lookalikes
 from .images import GREY, Colour, as_colour
 from .trialfiles.layout import Layout, Names
 
@@ -20,8 +21,14 @@ def _colour(value: object) -> Colour:
         raise ValueError(str(error).removeprefix("background ").rpartition(", not")[0]) from error
 
 
+def _seconds(value: float) -> float:
+    if not 0 < value <= 60:
+        raise ValueError("must be in seconds, from over 0 to 60")
+    return value
+
+
 Background = Annotated[Colour, BeforeValidator(_colour)]
-Seconds = Annotated[float, Field(gt=0, le=60)]
+Seconds = Annotated[float, AfterValidator(_seconds)]
 
 
 class Exclusions(Settings):
@@ -52,9 +59,23 @@ class StudySettings(Layout):
 
 def read_settings(folder: Path) -> StudySettings:
     path = folder / "study.toml"
+    refuse_lookalikes(path, r"study\.to?ml(\.txt|\.toml)?")
     given = read_toml(path) if path.exists() else {}
     if given.get("format", FORMAT) != FORMAT:
         raise InputError(
             f"{path} has format {given['format']!r}, but this humanrt reads format {FORMAT}."
         )
+    _refuse_misplaced(given, path)
     return StudySettings.parse(given, path)
+
+
+def _refuse_misplaced(table: dict[str, Any], path: Path, under: str = "") -> None:
+    """In TOML, a line belongs to the last [table] above it, however many blank lines there are."""
+    for name, value in table.items():
+        # A response may be called unit or background, and a protocol has some of these names too.
+        is_response = "responses" in under and isinstance(value, str) and name != "no_go"
+        belongs = is_response or (under == "protocol" and name in ("format", "background", "no_go"))
+        if under and name in StudySettings.model_fields and not belongs:
+            raise InputError(f"{path} has {name} under [{under}]. Move it above the first [table].")
+        if isinstance(value, dict) and name != "where" and under != "protocol":
+            _refuse_misplaced(value, path, f"{under}.{name}".lstrip("."))

@@ -54,9 +54,14 @@ class Study:
         self.name = name
         self.origin = origin
         self.selection: dict[str, list[str]] = {}
-        self.n_unselected = 0
+        self.unselected: tuple[pd.DataFrame, ...] = ()
+        self.marked = False  # whether study.toml said which rows are real trials
         self.excluded = Exclusions()
         self.files: list[dict[str, Any]] = []  # how each trial file was read
+
+    @property
+    def n_unselected(self) -> int:
+        return sum(map(len, self.unselected))
 
     @property
     def simulated(self) -> bool:
@@ -64,6 +69,8 @@ class Study:
 
     def __repr__(self) -> str:
         people = count_participants(self.trials["participant"].nunique(), self.simulated)
+        if self.excluded.participants:
+            people += f" ({len(self.excluded.participants):,} excluded)"
         return (
             f"<Study {self.name}: {people}, "
             f"{count(self.trials['image'].nunique(), 'image')}, {count(len(self.trials), 'trial')}>"
@@ -80,10 +87,11 @@ class Study:
         for column, values in where.items():
             wanted = [str(v) for v in (values if pd.api.types.is_list_like(values) else [values])]
             found = chosen._column(column)
-            chosen.trials = chosen.trials[_is_any(found, wanted)]
+            keep = _is_any(found, wanted)
+            chosen.unselected += (chosen.trials[~keep],)
+            chosen.trials = chosen.trials[keep]
             chosen.selection[str(found.name)] = wanted
         chosen.trials = chosen.trials.reset_index(drop=True)
-        chosen.n_unselected += len(self.trials) - len(chosen.trials)
         return chosen
 
     def exclude(
@@ -122,7 +130,7 @@ class Study:
                 return self.trials[spelled]
             if spelled in extra:
                 return self.trials["image"].map(extra[spelled]).rename(spelled)
-        known = [str(column) for column in (*self.trials, *extra)]
+        known = list(dict.fromkeys(map(str, (*self.trials, *extra))))
         raise InputError(
             f"There is no column {name}, only {some(known, 20)}.{closest(name, known)}"
         )
@@ -136,6 +144,7 @@ def _is_any(column: pd.Series, wanted: list[str]) -> pd.Series:
         if not found.any():
             raise InputError(
                 f"No trial has {column.name} = {value}. It has {some(sorted(set(text)), 20)}."
+                + " For several values, repeat --where, or give a list." * ("," in value)
             )
         keep |= found
     if not wanted:

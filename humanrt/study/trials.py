@@ -19,8 +19,8 @@ MOST_TRIALS = 20_000_000
 UNITS = {"s": 1.0, "ms": 1000.0}
 
 # Not yes and no, or single letters: a column of those may hold the right answer, not correctness.
-TRUTH = dict.fromkeys(("1", "1.0", "1,0", "true"), True)
-TRUTH |= dict.fromkeys(("0", "0.0", "0,0", "false"), False)
+TRUTH = dict.fromkeys(("1", "1.0", "1,0", "true", "correct"), True)
+TRUTH |= dict.fromkeys(("0", "0.0", "0,0", "false", "incorrect"), False)
 _PLAUSIBLE_MEDIAN_S = (0.05, 60.0)
 
 

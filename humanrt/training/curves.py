@@ -47,15 +47,13 @@ class Training:
 
     def plot(self, measure: str = "accuracy", ax: "Axes | None" = None) -> "Axes":
         """Draw `accuracy` or `loss` by epoch."""
-        import seaborn as sns
         from matplotlib.ticker import MaxNLocator
 
-        from ..output.look import BLUE, GREY, new_axes, style
+        from ..output.look import BLUE, GREY, drawing
 
         if measure not in ("accuracy", "loss"):
             raise InputError(f"measure must be accuracy or loss, not {measure!r}.")
-        with style():
-            ax = ax or new_axes((4, 3))
+        with drawing(ax, (4, 3)) as ax:
             epochs = self.curves["epoch"]
             ax.plot(epochs, self.curves[measure], ".-", color=GREY, label="Training")
             held_out = self.curves[f"validation_{measure}"]
@@ -63,7 +61,6 @@ class Training:
             ax.set(xlabel="Epoch", ylabel=measure.capitalize())
             ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
             ax.legend(frameon=False)
-            sns.despine(ax=ax)
         return ax
 
     def save_curves(self) -> None:

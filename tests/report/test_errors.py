@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 from scipy import special, stats
 
 import humanrt
@@ -75,7 +76,7 @@ def test_without_labels_there_are_no_errors_to_draw():
     result = score({"a": Evidence(models["a"].logits, names(24))}, study)
     for plot in (result.plot_errors, result.plot_speed_accuracy):
         with pytest.raises(InputError, match="no model came as Evidence with labels"):
-            plot(ax=object())
+            plot(ax=Figure().subplots())
 
 
 @pytest.mark.parametrize("n_classes", [2, 5])

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 
 import humanrt
 from humanrt import Evidence, InputError, load_result, score
+from humanrt.output.look import style
 from humanrt.report import figures, page
 from tests.helpers import names, scored_study
 
@@ -108,7 +109,7 @@ def test_every_table_figure_and_page_of_simulated_people_says_so(saved):
         assert path.read_text().splitlines()[0].endswith(",simulated"), path
     for table in result.tables.values():
         assert table.empty or "simulated" in table.head().to_string()
-    with figures.style():
+    with style():
         for _, figure in figures.all_figures(result):
             assert "Simulated" in figure.get_suptitle() + figure.axes[0].get_title("left")
     html = (folder / "report.html").read_text()

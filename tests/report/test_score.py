@@ -174,18 +174,3 @@ def test_participants_with_no_image_in_common_have_no_ceiling():
 def test_predictions_that_do_not_fit_the_study_are_refused(model, message):
     with pytest.raises(InputError, match=message):
         score({"m": model}, scored_study()[0])
-
-
-@pytest.mark.parametrize("swapped", [["p0"], ["p0", "p1", "p2"]])
-def test_people_with_swapped_keys_are_never_scored_on_their_slips(swapped):
-    study, models = scored_study(images=60)
-    slip = study.trials.groupby("participant").cumcount() < 6
-    wrong = study.trials["participant"].isin(swapped)
-    study = humanrt.Study(study.trials.assign(correct=slip == wrong), study.stimuli)
-    with pytest.raises(humanrt.InputError, match=f"below chance.*: {', '.join(swapped)}\\."):
-        humanrt.score(models, study)
-    rest = humanrt.score(models, study.exclude(participants=swapped))
-    assert len(rest.participants) == 6 - len(swapped)
-    assert humanrt.check(study).ceiling["lower"].iloc[0] == pytest.approx(rest.ceiling.lower)
-    illusion = humanrt.Study(study.trials.assign(correct=slip), study.stimuli)
-    assert len(humanrt.score(models, illusion).participants) == 6

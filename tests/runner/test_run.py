@@ -179,6 +179,14 @@ def test_a_protocol_file_becomes_the_studys_but_flags_do_not(lab):
     assert "# Ours" in (lab.study / "study.toml").read_text()
 
 
+def test_a_mistyped_id_or_folder_starts_no_new_person_or_study(lab):
+    lab.run("p01")
+    lab.refuses("p1 has no earlier session.*Closest to p1: p01", "p1", session=2)
+    lab.study /= lab.study.name
+    lab.refuses("new study inside", "p02")
+    assert not lab.study.exists()
+
+
 def test_an_id_is_only_ever_text(lab):
     people = [
         "007",
@@ -314,7 +322,7 @@ def test_go_no_go_and_swapped_keys(lab):
 @pytest.mark.parametrize(
     ("protocol", "message"),
     [
-        ("duration = 500", "duration must be less than or equal to 60, not 500"),
+        ("duration = 500", "duration must be in seconds, from over 0 to 60, not 500"),
         ("duration = 3", r"duration \(3 s\) must not exceed interval"),
         ("duration = 0,5", "decimals a point"),
         ('duration = "0.5"', "duration must be a number, without quotes"),

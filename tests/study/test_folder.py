@@ -77,7 +77,7 @@ HEADER = b"participant,image,rt,correct\n"
         ("study.toml", b'columns.rt = "time"', "has no column time"),
         ("study.toml", b'image_pattern = "*.png"', "must be a regular expression"),
         ("study.toml", b'image_pattern = "jpg"', "line 2: image is '000.png', but must be a match"),
-        ("study.toml", b"exclude.rt_below = 200", "exclude.rt_below must be less than or equal"),
+        ("study.toml", b"exclude.rt_below = 200", "exclude.rt_below must be in seconds"),
         ("study.toml", b"exclude = {rt_below = 2, rt_above = 1}", "no trial would be left"),
         ("study.toml", b'exclude.participants = "P1"', "Closest to P1: p1"),
         ("study.toml", b"exclude.participants = [7]", "must be text in quotes, not 7"),

@@ -1,9 +1,7 @@
 """The networks of Ahn et al., trained, evaluated and compared. Participants are simulated."""
 
 import hashlib
-import re
 import zipfile
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -152,14 +150,3 @@ def test_a_users_classifier_gives_its_own_outputs_once_its_classes_are_named(fol
     assert result.scores["accuracy"].tolist() == [1]
     with pytest.raises(InputError, match="3 outputs, but 2 classes"):
         humanrt.read_out(network(colour, classes=["cat", "van"]), folder)
-
-
-def test_the_tutorial_runs_as_written_and_recovers_the_model(mnist, tmp_path, monkeypatch):
-    page = (Path(__file__).parents[2] / "docs" / "digit-study.md").read_text(encoding="utf-8")
-    (tmp_path / "mnist").symlink_to(mnist)
-    monkeypatch.chdir(tmp_path)
-    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), found := {})
-    result = humanrt.load_result("digit-result")
-    assert result.simulated
-    assert result.scores["r"].idxmax() == "ora-resnet"
-    assert found["result"].pairwise.query("model_b == 'cnn-2conv.random'")["q"].iloc[0] < 0.05

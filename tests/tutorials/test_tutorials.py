@@ -16,16 +16,16 @@ from humanrt.training.data.idx import NAMED
 from tests.runner.booth import Booth, virtual_screen
 from tests.tutorials.participant import sitting
 
-pytestmark = pytest.mark.tutorial
+pytestmark = [pytest.mark.tutorial, pytest.mark.xdist_group("tutorials")]  # one at a time
 PAGES = sorted((Path(__file__).parents[2] / "docs" / "tutorials").glob("[0-9]*.md"))
 
 # Each is run in its notebook, after the last cell.
 CLAIMS = {
     "1-first-comparison": """
-trained = result.scores.loc[["resnet18", "resnet50"]]
+trained = result.scores.loc[["ResNet-18", "ResNet-50"]]
 assert (trained["ci_low"] > 0).all() and (trained["ci_high"] < result.ceiling.lower).all()
-assert humanrt.load_result("first/").scores["r"].equals(result.scores["r"])
-assert open("figure-1.pdf", "rb").read(4) == b"%PDF"
+assert humanrt.load_result("first/").scores["r"].tolist() == result.scores["r"].tolist()
+assert b"/CIDFontType2" in open("figure-1.pdf", "rb").read()
 """,
     "2-ceiling-and-tests": """
 np.testing.assert_allclose([np.mean(lower), upper.mean()], result.ceiling)

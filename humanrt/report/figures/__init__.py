@@ -8,7 +8,7 @@ import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ...output.look import LoneFigure, new_axes, style
+from ...output.look import LoneFigure, drawing
 from ..result import Result
 from ..summary import MOST_PANELS, ranked, ranked_by_errors
 from . import curves, dots, rankings
@@ -26,12 +26,8 @@ _DRAWINGS: dict[str, Callable[..., None]] = {
 
 def draw(name: str, result: Result, ax: Axes | None, **options: Any) -> Axes:
     """Draw one figure on `ax`, or else in a new pyplot figure."""
-    with style():
-        ax = ax or new_axes(_size(name, result))
+    with drawing(ax, _size(name, result)) as ax:
         _draw(name, result, ax, **options)
-        # Ticks are otherwise made when the figure is shown, outside this style.
-        for label in (*ax.get_xticklabels(), *ax.get_yticklabels()):
-            label.set_parse_math(False)
     return ax
 
 
@@ -72,7 +68,7 @@ def _draw(name: str, result: Result, ax: Axes, **options: Any) -> None:
     sns.despine(ax=ax)
     if result.simulated:
         title = f"Simulated participants\n{ax.get_title('left')}".strip()
-        ax.set_title(title, loc="left", weight="bold")
+        ax.set_title(title, loc="left", weight="bold", size="medium")
 
 
 def _size(name: str, result: Result) -> tuple[float, float]:

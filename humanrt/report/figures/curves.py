@@ -1,14 +1,12 @@
 """Figures with a line per model."""
 
-import textwrap
-
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from ...errors import InputError
-from ...output.look import GREY, INK, line_style
+from ...output.look import GREY, INK, key_beside, line_style
 from ..result import Result
 from ..summary import ranked
 
@@ -40,7 +38,7 @@ def _lines(
     for index, model in enumerate(m for m in ranked(result) if m in set(table["model"])):
         rows = table[table["model"] == model]
         (line,) = ax.plot(rows[x], rows["accuracy"], markevery=every, **line_style(index))
-        lines.append((textwrap.fill(model, 40), line))
+        lines.append((model, line))
     return lines
 
 
@@ -48,7 +46,4 @@ def _key(ax: Axes, lines: list[tuple[str, Line2D]]) -> None:
     ax.set_ylabel("Balanced accuracy")
     ax.set_ylim(top=1.01)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-    labels, handles = zip(*lines, strict=True)
-    ax.legend(
-        handles, labels, loc="upper left", bbox_to_anchor=(1, 1), frameon=False, handlelength=3
-    )
+    key_beside(ax, dict(lines), 40, handlelength=3)

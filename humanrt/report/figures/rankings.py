@@ -13,7 +13,7 @@ from matplotlib.patches import Patch
 from matplotlib.transforms import ScaledTranslation
 
 from ...errors import InputError
-from ...output.look import BAND, BLUE, GREEN, GREY, INK, ORANGE, key_below
+from ...output.look import BAND, BLUE, GREEN, GREY, INK, ORANGE, is_narrow, key_below
 from ..result import ALL_STATISTICS, LABEL_ONLY, Result
 from ..summary import differences, ranked
 
@@ -38,7 +38,7 @@ def scores(result: Result, ax: Axes) -> None:
     names = [f"{m} (no score)" if pd.isna(r) else m for m, r in table["r"].items()]
     ax.set_yticks(rows, ["Other participants", *(textwrap.fill(name, 36) for name in names)])
     ax.set(ylim=(rows[-1] + 0.6, -0.6), ylabel="")
-    ax.set_xlabel(_axis_label(result))
+    ax.set_xlabel(_axis_label(result, ax))
 
     mean = "Mean and 95% interval" if table["ci_low"].notna().any() else "Mean"
     key: list[Artist] = [
@@ -69,11 +69,13 @@ def category(result: Result, ax: Axes) -> None:
     key[1].set_label(f"Within labels{intervals}")
     ax.hlines(rows[1:] + 0.19, within["ci_low"], within["ci_high"], color=INK, linewidth=1)
     ax.set_yticks(rows, ["Other participants", *(textwrap.fill(name, 36) for name in models)])
-    ax.set(ylim=(rows[-1] + 0.6, -0.6), xlabel=_axis_label(result))
+    ax.set(ylim=(rows[-1] + 0.6, -0.6), xlabel=_axis_label(result, ax))
     key_below(ax, key + _mark_controls(result, ax, [LABEL_ONLY]), 3)
 
 
-def _axis_label(result: Result) -> str:
+def _axis_label(result: Result, ax: Axes) -> str:
+    if is_narrow(ax):
+        return f"r with RTs (rule {result.rule})"
     return f"Correlation with each participant's RTs (r; rule {result.rule})"
 
 

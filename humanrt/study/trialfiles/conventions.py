@@ -12,7 +12,8 @@ from ..tables import as_numbers, is_missing
 RUNNER_COLUMN = "humanrt_run"
 RUN_FORMAT = 1
 
-_YES = r"1([.,]0)?|true|yes|y"
+PRACTICE_FLAG = "(is_?)?practi[cs]e"
+YES = r"1([.,]0)?|true|yes|y"
 
 Rows = Callable[[pd.DataFrame, list[str]], "pd.Series | bool"]
 
@@ -38,7 +39,7 @@ def _has(table: pd.DataFrame, columns: str, values: str) -> pd.Series:
 
 
 def is_practice(table: pd.DataFrame) -> pd.Series:
-    return _has(table, "(is_?)?practi[cs]e", _YES)
+    return _has(table, PRACTICE_FLAG, YES)
 
 
 def _psychopy_ran(table: pd.DataFrame, rts: list[str]) -> pd.Series:
@@ -62,7 +63,7 @@ def _ran_to_the_deadline(table: pd.DataFrame, rts: list[str]) -> pd.Series:
 
 
 def _gorilla_timed_out(table: pd.DataFrame, _: list[str]) -> pd.Series:
-    return _has(table, "timed out", _YES) | _has(table, "response type", "timedout")
+    return _has(table, "timed out", YES) | _has(table, "response type", "timedout")
 
 
 def _gorilla_answer(table: pd.DataFrame, rts: list[str]) -> pd.Series:

@@ -6,8 +6,8 @@ from pathlib import Path
 import pandas as pd
 
 from ...errors import InputError, count, some
-from ..tables import all_text
-from .conventions import Convention, fits
+from ..tables import as_numbers, map_text
+from .conventions import PRACTICE_FLAG, YES, Convention, fits
 
 HOW_TO_MARK = "in study.toml or as a keyword of read_trials"
 
@@ -33,17 +33,26 @@ def refuse_mixed_kinds(
                     f"{name[:-6]}, so some may be practice. "
                     + advice.format('where = "`LOOP.thisN` >= 0", with the real loop\'s name')
                 )
-        elif (is_kind and cells.nunique() > 1) or _is_partly_practice(cells):
-            kinds = cells.value_counts()
+            continue
+        practice = practice_rows(cells)
+        if (is_kind and cells.nunique() > 1) or practice is not None:
+            kinds, answered = cells.value_counts(), as_numbers(table[rts[0]]) > 0
+            likely = (answered if practice is None else ~practice).groupby(cells).sum().idxmax()
             listed = some((f"{kind!r} ({number:,})" for kind, number in kinds.items()), 8)
             raise InputError(
                 f"The trials in {source} are of several kinds: {name} is {listed}. "
-                + advice.format(f'where = {{ "{name}" = "{kinds.index[0]}" }}')
+                + advice.format(f'where = {{ "{name}" = "{likely}" }}')
             )
 
 
-def _is_partly_practice(cells: pd.Series) -> bool:
-    if "prac" not in all_text(cells):
-        return False
-    marks = [len(t) <= _LONGEST_MARK and _PRACTICE.search(t) for t in cells.unique()]
-    return any(marks) and not all(marks)
+def practice_rows(cells: pd.Series) -> pd.Series | None:
+    """Return the rows that this column marks as practice, unless that is none of them, or all."""
+    if fits(str(cells.name), PRACTICE_FLAG):
+        rows = map_text(cells, lambda text: fits(text, YES), bool)
+    elif pd.api.types.is_numeric_dtype(cells) or "prac" not in str(list(cells.unique())).lower():
+        return None
+    else:
+        rows = map_text(
+            cells, lambda t: len(t) <= _LONGEST_MARK and bool(_PRACTICE.search(t)), bool
+        )
+    return rows if rows.nunique() > 1 else None

@@ -38,8 +38,16 @@ def rows_where(
         if (name := find_column(table, column, source)) is None:
             raise no_column(table, column, source)
         found = {str(value): equals(table[name], value) for value in values}
+        marked = sum(found.values(), pd.Series(0, table.index)) > 0
+        spelled = {value.casefold(): value for value in found}
+        for cell in table[name][~marked].unique():
+            if cell.casefold() in spelled:
+                raise InputError(
+                    f"{source} spells {name} as {cell!r}, but where has "
+                    f"{spelled[cell.casefold()]!r}. If both are meant, give a list."
+                )
         seen |= {(column, value) for value, rows in found.items() if rows.any()}
-        keep &= sum(found.values(), pd.Series(0, table.index)) > 0
+        keep &= marked
         if not keep.any():
             raise InputError(
                 f"No row of {source} is left by where {column} = {some(values)}. "

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
 
-from ...output.look import INK, LoneFigure, key_beside, new_axes, style
+from ...output.look import INK, LoneFigure, drawing, key_beside
 from .evaluation import Evaluation
 
 _SIZE = (6.6, 3.4)
@@ -20,13 +20,11 @@ _LARGEST_DISC = 500
 
 
 def draw(name: str, found: Evaluation, ax: Axes | None) -> Axes:
-    with style():
-        ax = ax or new_axes(_SIZE)
+    with drawing(ax, _SIZE) as ax:
         key = _DRAWINGS[name](found, ax)
         ax.set_ylabel("Accuracy")
         ax.yaxis.set_major_formatter(PercentFormatter(1))
         key_beside(ax, key, 32)
-        sns.despine(ax=ax)
     return ax
 
 

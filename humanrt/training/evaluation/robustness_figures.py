@@ -4,14 +4,13 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
-import seaborn as sns
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from ...errors import InputError
-from ...output.look import BAND, LoneFigure, key_beside, line_style, new_axes, style
+from ...output.look import BAND, LoneFigure, drawing, key_beside, line_style
 from ...study.corruptions import SHAPE_SUBSET
 from .robustness import WHOLE, Robustness
 
@@ -21,12 +20,10 @@ _SIZES = {"corruptions": (7, 4.6), "corruption_steps": (7, 4.6), "ablations": (7
 def draw(name: str, found: Robustness, ax: Axes | None) -> Axes:
     if name == "ablations" and not _has_ablations(found):
         raise InputError("There are no ablations to draw. They need an ora network.")
-    with style():
-        ax = ax or new_axes(_SIZES[name])
+    with drawing(ax, _SIZES[name]) as ax:
         key = _DRAWINGS[name](found, ax)
         key_beside(ax, key, 28)
         ax.set_title(found.settings["data"], loc="left")
-        sns.despine(ax=ax)
     return ax
 
 

@@ -1,0 +1,74 @@
+"""What loads without fault, but would give a wrong score."""
+
+import pandas as pd
+
+from ..errors import InputError, some
+from ..guessing import is_far_below_chance
+from .study import Study
+from .tables import as_text
+from .trialfiles.rows import practice_rows
+from .trials import COLUMNS, is_plausible
+
+_FEWEST_FOR_A_UNIT = 5
+
+
+def refuse_mistakes(study: Study, used: pd.DataFrame) -> None:
+    """Stop, rather than score these trials of the study."""
+    if conditions := unpooled_conditions(study):
+        raise InputError(
+            f"The trials have {len(conditions)} conditions ({some(map(repr, conditions), 10)}), "
+            f"which are never averaged unasked. Choose one with --where condition={conditions[-1]} "
+            f"or study.select(condition={conditions[-1]!r}). Naming several pools them."
+        )
+    # Only their few slips would be scored, and would weigh as much as anyone's RTs.
+    if swapped := far_below_chance(study):
+        raise InputError(
+            f"Far below chance: {some(swapped, 20)}. If the keys or the labels are the wrong way "
+            "round, mend [responses] in study.toml, or give a person's own under "
+            "[participant_responses]. Otherwise leave them out, under [exclude] or with "
+            "study.exclude(participants=...)."
+        )
+    for name, rt in used.groupby("participant")["rt"]:
+        if len(rt) >= _FEWEST_FOR_A_UNIT and not is_plausible(rt):
+            raise InputError(
+                f"The median RT of {name} is {rt.median():g} s, so their RTs are probably in "
+                "another unit than the rest. Convert them, or leave that participant out."
+            )
+    if not study.marked:
+        _refuse_practice(used.drop(columns=list(study.selection), errors="ignore"))
+
+
+def unpooled_conditions(study: Study) -> list[str]:
+    """Return the conditions if there are several, and the user has not chosen among them."""
+    if "condition" not in study.trials or "condition" in study.selection:
+        return []
+    conditions = sorted(set(as_text(study.trials["condition"])))
+    return conditions if len(conditions) > 1 else []
+
+
+def chance_accuracy(study: Study) -> float:
+    labels = None if study.stimuli is None else study.stimuli.table["label"]
+    return 1 / max(2 if labels is None else study.trials["image"].map(labels).nunique(), 2)
+
+
+def far_below_chance(study: Study) -> list[str]:
+    """Return those who seem to have swapped their keys, on all their trials, selected or not."""
+    people = {*study.trials["participant"].unique()} - {*study.excluded.participants}
+    trials = pd.concat([part[list(COLUMNS)] for part in (study.trials, *study.unselected)])
+    answered = trials[trials["rt"].notna() | trials["correct"]].groupby("participant")["correct"]
+    n = answered.size()
+    swapped = is_far_below_chance(answered.sum(), n, chance_accuracy(study))
+    return [name for name in n.index[swapped] if name in people]
+
+
+def _refuse_practice(trials: pd.DataFrame) -> None:
+    for name in trials.columns.difference([*COLUMNS, "label", "response"], sort=False):
+        if (practice := practice_rows(trials[name])) is None:
+            continue
+        if practice.groupby(trials["participant"]).nunique().max() > 1:
+            real = as_text(trials[name])[~practice].mode().iloc[0]
+            raise InputError(
+                f"{practice.sum():,} trials seem to be practice, by the column {name}. Keep the "
+                f'others with where = {{ "{name}" = "{real}" }} in study.toml, or with '
+                f"study.select({name}={real!r}). If all are real, say where = {{}}, or select all."
+            )
