@@ -171,7 +171,7 @@ class Evidence:
 def _by_image(values: Any, images: tuple[str, ...]) -> Any:
     """Put a Series or a dict that is keyed by the images' names into their order."""
     if hasattr(values, "keys") and set(images) <= set(values.keys()):
-        return [values[image] for image in images]
+        return np.array([values[image] for image in images]).T
     return values
 
 

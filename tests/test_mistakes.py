@@ -60,6 +60,12 @@ def test_practice_is_not_scored_unasked_in_a_table_with_our_own_columns(
     assert score(rt, folder).study["trials_used"] == 96
 
 
+def test_other_columns_may_hold_anything():
+    study, models = scored_study()
+    others = {"path": [[1, 2]] * 144, "day": pd.Timestamp(0), "note": [None, "a"] * 72}
+    assert score(models, Study(study.trials.assign(**others))).study["trials_used"] == 144
+
+
 def test_one_participant_in_another_unit_is_named():
     study, models = scored_study()
     study.trials.loc[study.trials["participant"] == "p3", "rt"] *= 1000
@@ -171,6 +177,8 @@ def test_a_stop_or_labels_indexed_by_image_are_joined_by_name():
     stop, labels = pd.Series({"b": 2, "a": 1}), pd.Series({"b": "van", "a": "cat"})
     evidence = Evidence(np.zeros((1, 2, 3)), ["a", "b"], stop=stop, labels=labels)
     assert (evidence.stop.tolist(), evidence.labels) == ([[1, 2]], ("cat", "van"))
+    by_seed = pd.DataFrame({"b": [2, 4], "a": [1, 3]})
+    assert Evidence(evidence.logits, "ab", stop=by_seed).stop.tolist() == [[1, 2], [3, 4]]
 
 
 def test_probabilities_and_reversed_classes_are_not_taken_for_logits(folder):

@@ -48,7 +48,8 @@ class Outputs:
     def logits(self, batch: Tensor) -> NDArray[np.float64]:
         """Return each step's own logits, of shape (n_images, n_steps, n_classes)."""
         logits = np.stack([self.checked(each) for each in self._steps(batch)], axis=1)
-        refuse_probabilities(self._name, logits[None])
+        if not isinstance(self.module, Stepper) and len(batch) > 1:  # one could sum to 1 by chance
+            refuse_probabilities(self._name, logits[None])
         return logits
 
     def checked(self, logits: Tensor) -> NDArray[np.float64]:

@@ -49,10 +49,14 @@ def practice_rows(cells: pd.Series) -> pd.Series | None:
     """Return the rows that this column marks as practice, unless that is none of them, or all."""
     if fits(str(cells.name), PRACTICE_FLAG):
         rows = map_text(cells, lambda text: fits(text, YES), bool)
-    elif pd.api.types.is_numeric_dtype(cells) or "prac" not in str(list(cells.unique())).lower():
+    elif not _is_text(cells) or "prac" not in str(list(cells.unique())).lower():
         return None
     else:
         rows = map_text(
             cells, lambda t: len(t) <= _LONGEST_MARK and bool(_PRACTICE.search(t)), bool
         )
     return rows if rows.nunique() > 1 else None
+
+
+def _is_text(cells: pd.Series) -> bool:
+    return pd.api.types.infer_dtype(cells) in ("string", "categorical")
