@@ -52,7 +52,7 @@ def differences(result: Result) -> list[tuple[str, str]]:
 
 def notes(result: Result) -> list[str]:
     lines = []
-    if result.ceiling.lower < 2 * result.consistency["lower"].sem():
+    if _hardly_agree(result):
         lines.append(
             "The participants hardly agree on which images are slow, so reaching this ceiling "
             "shows nothing. See humanrt check."
@@ -100,11 +100,16 @@ def _controls(result: Result) -> Iterator[str]:
         yield line
 
 
+def _hardly_agree(result: Result) -> bool:
+    return result.ceiling.lower < 2 * result.consistency["lower"].sem()
+
+
 def is_mostly_category(result: Result) -> bool:
     within = result.study.get("ceiling_beyond_label")
     label_only = result.controls.loc[LABEL_ONLY, "r"]
     return (
         within is not None
+        and not _hardly_agree(result)
         and 0 < result.ceiling.lower / 2 < label_only
         and 2 * within < result.ceiling.lower
     )
