@@ -64,7 +64,7 @@ def _files(files: pd.DataFrame) -> Iterator[str]:
 def _labels(study: Study) -> Iterator[str]:
     if study.stimuli is not None:
         labels = study.stimuli.table.query("role == 'test'")["label"]
-        shown = labels.index.to_series().isin(study.trials["image"]).groupby(labels)
+        shown = labels.index.to_series().isin(study.trials["image"].unique()).groupby(labels)
         each = (f"{label} ({rows.sum():,} of {len(rows):,})" for label, rows in shown)
         yield f"Labels, with test images shown: {some(each, 30)}."
 

@@ -47,8 +47,9 @@ def unpooled_conditions(study: Study) -> list[str]:
 
 
 def chance_accuracy(study: Study) -> float:
-    labels = None if study.stimuli is None else study.stimuli.table["label"]
-    return 1 / max(2 if labels is None else study.trials["image"].map(labels).nunique(), 2)
+    if study.stimuli is None:
+        return 1 / 2
+    return 1 / max(study.stimuli.table["label"][study.trials["image"].unique()].nunique(), 2)
 
 
 def far_below_chance(study: Study) -> list[str]:

@@ -1,6 +1,6 @@
 """Each tutorial runs as a notebook in an empty folder, and what its prose claims is true.
 
-They take about 11 minutes in all, so they run only when asked for: pytest -m tutorial
+They take about 12 minutes in all, so they run only when asked for: pytest -m tutorial
 """
 
 import base64
