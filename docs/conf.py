@@ -22,6 +22,7 @@ root_doc = "README"
 include_patterns = ["*.md", "data/**.md", "docs/**.md", "experiment/*.md", "humanrt/**.md"]
 exclude_patterns = [".*", "build", "docs/_build"]
 myst_heading_anchors = 3
+highlight_language = "none"
 
 default_role = "py:obj"
 autodoc_typehints = "none"  # the docstrings give the types
