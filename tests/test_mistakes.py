@@ -60,6 +60,14 @@ def test_practice_is_not_scored_unasked_in_a_table_with_our_own_columns(
     assert score(rt, folder).study["trials_used"] == 96
 
 
+def test_selecting_one_label_of_many_makes_nobody_below_chance():
+    study, models = scored_study(images=200)
+    table = study.stimuli.table.assign(label=[f"kind {n % 20}" for n in range(200)])
+    right = study.trials.groupby("participant").cumcount() % 20 < 4  # four times chance
+    hard = Study(study.trials.assign(correct=right), table).select(label="kind 0")
+    assert len(score(models, hard).participants) == 6
+
+
 def test_other_columns_may_hold_anything():
     study, models = scored_study()
     others = {"path": [[1, 2]] * 144, "day": pd.Timestamp(0), "note": [None, "a"] * 72}

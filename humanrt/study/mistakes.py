@@ -47,19 +47,24 @@ def unpooled_conditions(study: Study) -> list[str]:
 
 
 def chance_accuracy(study: Study) -> float:
+    """Selecting trials changes nothing: people had all the labels to choose from."""
     if study.stimuli is None:
         return 1 / 2
-    return 1 / max(study.stimuli.table["label"][study.trials["image"].unique()].nunique(), 2)
+    return 1 / max(study.stimuli.table["label"][_every_trial(study)["image"].unique()].nunique(), 2)
 
 
 def far_below_chance(study: Study) -> list[str]:
     """Return those who seem to have swapped their keys, on all their trials, selected or not."""
     people = {*study.trials["participant"].unique()} - {*study.excluded.participants}
-    trials = pd.concat([part[list(COLUMNS)] for part in (study.trials, *study.unselected)])
+    trials = _every_trial(study)
     answered = trials[trials["rt"].notna() | trials["correct"]].groupby("participant")["correct"]
     n = answered.size()
     swapped = is_far_below_chance(answered.sum(), n, chance_accuracy(study))
     return [name for name in n.index[swapped] if name in people]
+
+
+def _every_trial(study: Study) -> pd.DataFrame:
+    return pd.concat([part[list(COLUMNS)] for part in (study.trials, *study.unselected)])
 
 
 def _refuse_practice(trials: pd.DataFrame) -> None:
