@@ -74,9 +74,8 @@ def notes(result: Result) -> list[str]:
             f"{name} gives no evidence at {some(rows['layer'])}: all images are alike there."
         )
     for name, model in result.evidence.items():
-        if (recipe := model.recipe).get("preprocessing", {}).get(
-            "transform"
-        ) and "own" not in recipe:
+        recipe = model.recipe
+        if "transform" in recipe.get("preprocessing", ()) and "own" not in recipe:
             kind = "recurrent step" if recipe["recurrent"] else "layer"
             lines.append(f"{name} was read out at {count(len(recipe['readouts']), kind)}.")
     used, total = result.study["trials_used"], result.study["trials"]

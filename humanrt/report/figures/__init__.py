@@ -27,7 +27,10 @@ _DRAWINGS: dict[str, Callable[..., None]] = {
 def draw(name: str, result: Result, ax: Axes | None, **options: Any) -> Axes:
     """Draw one figure on `ax`, or else in a new pyplot figure."""
     with drawing(ax, _size(name, result)) as ax:
-        _draw(name, result, ax, **options)
+        _DRAWINGS[name](result, ax, **options)
+        if result.simulated:
+            title = f"Simulated participants\n{ax.get_title('left')}".strip()
+            ax.set_title(title, loc="left", weight="bold", size="medium")
     return ax
 
 
@@ -42,7 +45,7 @@ def all_figures(result: Result) -> Iterator[tuple[str, Figure]]:
     }
     for name in filter(applies.get, applies):
         figure = LoneFigure(_size(name, result))
-        _draw(name, result, figure.subplots())
+        draw(name, result, figure.subplots())
         yield name, figure
     yield "predictions", _panels("predictions", result, ranked(result)[:MOST_PANELS])
     if models := ranked_by_errors(result):
@@ -61,14 +64,6 @@ def _panels(name: str, result: Result, models: list[str]) -> Figure:
     if result.simulated:
         figure.suptitle("Simulated participants", x=0.01, ha="left", weight="bold", size="medium")
     return figure
-
-
-def _draw(name: str, result: Result, ax: Axes, **options: Any) -> None:
-    _DRAWINGS[name](result, ax, **options)
-    sns.despine(ax=ax)
-    if result.simulated:
-        title = f"Simulated participants\n{ax.get_title('left')}".strip()
-        ax.set_title(title, loc="left", weight="bold", size="medium")
 
 
 def _size(name: str, result: Result) -> tuple[float, float]:
