@@ -32,9 +32,9 @@ def write_whole(path: Path, content: bytes) -> None:
 
 
 @contextmanager
-def locked(folder: Path, busy: str) -> Iterator[None]:
+def locked(folder: Path, busy: str, name: str = LOCK) -> Iterator[None]:
     """Make the folder and hold its lock, which the system lets go of even after `kill -9`."""
-    lock = filelock.FileLock(folder / LOCK)
+    lock = filelock.FileLock(folder / name)
     try:
         folder.mkdir(parents=True, exist_ok=True)
         lock.acquire(blocking=False)

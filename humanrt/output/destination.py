@@ -1,18 +1,24 @@
 """A folder of tables and figures: written aside first, and never over a file that is not ours."""
 
+import hashlib
 import json
 import re
-import tempfile
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..errors import InputError, some
+from ..files import locked
+from .swap import Swap
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+# Each thread's locks, since a command reserves a folder long before it saves there.
+_HELD: set[tuple[int, Path]] = set()
 
 
 @dataclass(frozen=True)
@@ -29,13 +35,91 @@ class Destination:
     format: int
     patterns: list[str]
 
-    def check(self, folder: Path, overwrite: bool) -> set[Path]:
-        """Refuse a folder that cannot take a result. Return the earlier result's files, if any."""
-        nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    @contextmanager
+    def reserved(self, folder: Path, overwrite: bool) -> Iterator[None]:
+        """Refuse a folder that cannot take a result, and keep other runs out of it meanwhile."""
+        made = [path for path in (folder, *folder.absolute().parents) if not path.exists()]
         try:
-            tempfile.TemporaryFile(dir=nearest).close()
-        except OSError as error:
-            raise InputError(f"Cannot write a result in {nearest}: {error.strerror}.") from error
+            with self._locked(folder):
+                self._check(folder, overwrite)
+                yield
+        finally:
+            with suppress(OSError):  # only a folder that stayed empty is removed
+                for path in made:
+                    path.rmdir()
+
+    @contextmanager
+    def drafting(self, folder: Path, overwrite: bool) -> Iterator[tuple[Path, dict[str, Any]]]:
+        """Yield a folder and a manifest to fill. A failure leaves the earlier result whole."""
+        with self.reserved(folder, overwrite):
+            swap = Swap(folder, self.manifest)
+            manifest: dict[str, Any] = {"format": self.format}
+            try:
+                swap.new.mkdir(parents=True)
+                yield swap.new, manifest
+                paths = sorted(path for path in swap.new.rglob("*") if path.is_file())
+                files = {path.relative_to(swap.new).as_posix(): _sha256(path) for path in paths}
+                whole = json.dumps(manifest | {"files": sorted(files), "sha256": files})
+                strict = json.loads(whole, parse_constant=lambda _: None)  # JSON has no NaN
+                (swap.new / self.manifest).write_text(
+                    json.dumps(strict, indent=2) + "\n", encoding="utf-8"
+                )
+                swap.commit(self._check(folder, overwrite), files)
+            except PermissionError as error:
+                raise InputError(
+                    f"Cannot write {error.filename}: {error.strerror}. If it is open in another "
+                    "program, close it. Nothing was changed."
+                ) from error
+            finally:
+                swap.settle()
+
+    def read(self, folder: Path) -> dict[str, Any]:
+        """Return the manifest, having undone any save that a crash cut short."""
+        if Swap(folder, self.manifest).unfinished:
+            with self._locked(folder):  # taking the lock settles it
+                pass
+        path = folder / self.manifest
+        try:
+            manifest = json.loads(path.read_text(encoding="utf-8"))
+            found, _ = manifest["format"], manifest["files"]
+        except (FileNotFoundError, NotADirectoryError) as error:
+            raise InputError(
+                f"{folder} holds no result: give a folder with a {self.manifest}."
+            ) from error
+        except (OSError, KeyError, TypeError, ValueError) as error:
+            raise InputError(f"{path} is damaged, or was not written by humanrt.") from error
+        if found not in range(1, self.format + 1):
+            raise InputError(
+                f"{path} has format {found}, from a newer humanrt. Upgrade to open it."
+            )
+        return manifest
+
+    def verified(self, folder: Path, manifest: dict[str, Any], name: str) -> Path:
+        """Return a file's path, if it is the one that was saved with this manifest."""
+        if "sha256" in manifest and manifest["sha256"][name] != _sha256(folder / name):
+            raise ValueError(f"{name} is not the file that was saved with {self.manifest}.")
+        return folder / name
+
+    @contextmanager
+    def _locked(self, folder: Path) -> Iterator[None]:
+        """Hold the folder's lock, with no save left half done in it."""
+        name = f".{self.manifest}.lock"
+        if (key := (threading.get_ident(), folder.resolve() / name)) in _HELD:
+            yield
+            return
+        busy = f"Another run is saving its result in {folder}. Choose another folder."
+        with locked(folder, busy, name):
+            _HELD.add(key)
+            try:
+                Swap(folder, self.manifest).settle()
+                yield
+            finally:
+                _HELD.remove(key)
+                with suppress(OSError):  # on Windows it is open, and filelock deletes it
+                    (folder / name).unlink()
+
+    def _check(self, folder: Path, overwrite: bool) -> list[str]:
+        """Refuse a folder that cannot take a result. Return the earlier result's files, if any."""
         earlier = set()
         if (folder / self.manifest).exists():
             if not overwrite:
@@ -52,48 +136,12 @@ class Destination:
                 f"Saving would replace {some(foreign)}, which no earlier result wrote. "
                 "Choose another folder."
             )
-        return present
+        return [path.relative_to(folder).as_posix() for path in sorted(present)]
 
-    @contextmanager
-    def drafting(self, folder: Path, overwrite: bool) -> Iterator[tuple[Path, dict[str, Any]]]:
-        """Yield a folder and a manifest to fill. A failure leaves the earlier result whole."""
-        earlier = self.check(folder, overwrite)
-        folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".humanrt-", dir=folder) as temporary:
-            draft = Path(temporary)
-            manifest: dict[str, Any] = {"format": self.format}
-            yield draft, manifest
-            paths = (path for path in draft.rglob("*") if path.is_file())
-            files = sorted(path.relative_to(draft).as_posix() for path in paths)
-            # JSON has no NaN.
-            strict = json.loads(
-                json.dumps(manifest | {"files": files}), parse_constant=lambda _: None
-            )
-            (draft / self.manifest).write_text(
-                json.dumps(strict, indent=2) + "\n", encoding="utf-8"
-            )
-            for name in (*files, self.manifest):
-                (folder / name).parent.mkdir(exist_ok=True)
-                (draft / name).replace(folder / name)
-        for stale in earlier - {folder / name for name in files}:
-            stale.unlink()
 
-    def read(self, folder: Path) -> dict[str, Any]:
-        path = folder / self.manifest
-        try:
-            manifest = json.loads(path.read_text(encoding="utf-8"))
-            found, _ = manifest["format"], manifest["files"]
-        except (FileNotFoundError, NotADirectoryError) as error:
-            raise InputError(
-                f"{folder} holds no result: give a folder with a {self.manifest}."
-            ) from error
-        except (OSError, KeyError, TypeError, ValueError) as error:
-            raise InputError(f"{path} is damaged, or was not written by humanrt.") from error
-        if found not in range(1, self.format + 1):
-            raise InputError(
-                f"{path} has format {found}, from a newer humanrt. Upgrade to open it."
-            )
-        return manifest
+def _sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def file_name(number: int, label: str) -> str:

@@ -94,6 +94,7 @@ def corrupted_stimuli(
         settings = tomlkit.dumps({"format": FORMAT, "background": [0, 0, 0]})
         (draft.parent / "study.toml").write_text(settings, encoding="utf-8")
         folder.mkdir(exist_ok=True)
-        for part in draft.parent.iterdir():
-            part.rename(folder / part.name)
+        # A rival's images/ makes the first of these fail, and without the last nothing loads.
+        for part in ("images", "study.toml", "stimuli.csv"):
+            (draft.parent / part).rename(folder / part)
     return load_stimuli(folder)
