@@ -33,7 +33,8 @@ class Evidence:
     classes : iterable, optional
         The classes' names. By default, the labels in sorted order.
     stop : array of shape (n_images,) or (n_seeds, n_images), optional
-        The model's own RT, if it has one. Like `labels`, it may be a Series indexed by image.
+        The model's own RT, if it has one. Like `labels`, it may be a Series or a dict that is
+        keyed by image, which is then joined by name.
     pooled : array, optional
         The outputs of further readouts, shaped as `logits` but with an entry per kind of pooling,
         not per seed. Only the rule `learned` uses them.
@@ -53,6 +54,14 @@ class Evidence:
         info: Mapping[str, Any] | None = None,
     ) -> None:
         self.logits = _finite("logits", logits)
+        for name, given in (("images", images), ("labels", labels), ("classes", classes)):
+            if isinstance(given, set | frozenset):
+                raise ValueError(f"{name} is a set, which has no order. Give a list.")
+        if isinstance(classes, Mapping):
+            raise ValueError(
+                "classes must list the names in the order of the logits, not be a dict."
+            )
+        images = images if hasattr(images, "iloc") else list(images)
         self.images = tuple(str(image) for image in images)
         shape = self.logits.shape
         if len(shape) not in (3, 4) or 0 in shape or shape[3:] == (1,):
@@ -68,8 +77,9 @@ class Evidence:
         image, times = Counter(self.images).most_common(1)[0]
         if times > 1:
             raise ValueError(f"images names {image} {times} times. Each needs its own name.")
-        labels, stop = _by_image(labels, self.images), _by_image(stop, self.images)
-        self.labels, self.classes = _name_labels(labels, classes, shape[1], (*shape, 2)[3])
+        labels, stop = _by_image("labels", labels, images), _by_image("stop", stop, images)
+        n_classes = 2 if self.logits.ndim == 3 else shape[3]
+        self.labels, self.classes = _name_labels(labels, classes, shape[1], n_classes)
         self.stop = None if stop is None else np.atleast_2d(_finite("stop", stop))
         if self.stop is not None and self.stop.shape[1:] != shape[1:2]:
             raise ValueError(
@@ -168,11 +178,36 @@ class Evidence:
         return cls(arrays["logits"], stop=arrays.get("stop"), pooled=arrays.get("pooled"), **header)
 
 
-def _by_image(values: Any, images: tuple[str, ...]) -> Any:
-    """Put a Series or a dict that is keyed by the images' names into their order."""
-    if hasattr(values, "keys") and set(images) <= set(values.keys()):
-        return np.array([values[image] for image in images]).T
-    return values
+def _by_image(name: str, values: Any, images: Any) -> Any:
+    """Put a Series, a dict or a table's columns that are keyed by image into the images' order.
+
+    Keys that are mere row numbers leave the order as it is. Any others must name every image.
+    """
+    if not hasattr(values, "keys"):
+        return values
+    keys, names = list(values.keys()), [str(image) for image in images]
+    has_rows = not isinstance(values, Mapping)
+    if has_rows and hasattr(images, "iloc") and list(images.keys()) == keys:
+        return values  # two columns of one table
+    by_name = {str(key): key for key in keys}
+    missing = [image for image in names if image not in by_name]
+    counted = has_rows and keys == list(range(len(names)))
+    if not missing and counted and list(by_name) != names:
+        raise ValueError(
+            f"The index of {name} counts from 0, and so could be its rows or the images' names. "
+            f"Give {name}.to_numpy() for the first, or {name}.to_dict() for the second."
+        )
+    if not missing and len(by_name) < len(keys):
+        raise ValueError(f"{name} has more than one value for the same image.")
+    if not missing:
+        return np.array([values[by_name[image]] for image in names]).T
+    row_numbers = all(isinstance(key, int) for key in keys) and not any(map(str.isdigit, names))
+    if counted or (row_numbers and has_rows):
+        return values
+    raise ValueError(
+        f"{name} is joined to the images by name, but has nothing for {missing[:5]}. Its keys "
+        f"begin {keys[:5]}. To join it by position, give an array or a list."
+    )
 
 
 def _finite(name: str, values: ArrayLike) -> NDArray[np.float64]:
