@@ -54,7 +54,10 @@ class _Objective(nn.Module):
 
 
 class Loop:
-    """Trains any of the papers' networks, on its own loss."""
+    """Trains any of the papers' networks, on its own loss.
+
+    `published` is the epoch that the weight file holds, or 0 if there is none.
+    """
 
     def __init__(
         self,
@@ -64,6 +67,7 @@ class Loop:
         data: DataSet,
         recipe: Recipe,
         team: Team,
+        published: int,
     ) -> None:
         assert recipe.batch
         self._module, self._optimiser, self._checkpoint = module, optimiser, checkpoint
@@ -72,6 +76,8 @@ class Loop:
         if self._batch < 2 * team.size:
             raise InputError(f"A batch of {self._batch} gives {team.size} processes under 2 each.")
         self.progress = checkpoint.load()
+        self._published = published
+        self._first_at_hand = self.progress.epoch + bool(self.progress.batch)
         self._shared = team.share(_Objective(module))
         self._norms = [
             m for m in module.modules() if isinstance(m, nn.BatchNorm2d | nn.SyncBatchNorm)
@@ -90,10 +96,17 @@ class Loop:
 
     @property
     def kept(self) -> int:
-        """The epoch whose weights are the result: with `patience` the best, and else the last."""
-        accuracies = [round(row["validation_accuracy"], 4) for row in self.progress.curves]
+        """The epoch whose weights are the result: with `patience` the best, and else the last.
+
+        A run that began without `patience` has let earlier weights go, however good they were.
+        """
+        accuracies = {
+            epoch: round(row["validation_accuracy"], 4)
+            for epoch, row in enumerate(self.progress.curves, start=1)
+            if epoch == self._published or epoch >= self._first_at_hand
+        }
         if self._recipe.patience and accuracies:
-            return int(np.argmax(accuracies)) + 1
+            return max(accuracies, key=accuracies.__getitem__)
         return self.progress.epoch
 
     def epochs(self) -> Iterator[Progress]:

@@ -81,14 +81,15 @@ def train(
             stack.enter_context(torch.backends.cudnn.flags(enabled=True, deterministic=True))
         optimiser = make_optimiser(module, recipe)
         checkpoint = Checkpoint(folder, about, module, optimiser)
-        loop = Loop(module, optimiser, checkpoint, images, recipe, team)
+        loop = Loop(
+            module, optimiser, checkpoint, images, recipe, team, len(_stored_curves(weights))
+        )
         progress = loop.progress
 
         def publish() -> Training:
             training = Training(name, weights, pd.DataFrame(progress.curves), loop.kept)
             if team.leads:
-                stored = weights.exists() and (read_description(weights) or {}).get("curves")
-                if loop.kept == progress.epoch and stored != progress.curves:
+                if loop.kept == progress.epoch and _stored_curves(weights) != progress.curves:
                     save_described(
                         weights, module.state_dict(), about | {"curves": progress.curves}
                     )
@@ -105,3 +106,8 @@ def train(
                 print(training, file=sys.stderr)
         team.total(torch.zeros(1))  # no process goes on before the weights are there
         return training
+
+
+def _stored_curves(weights: Path) -> list[dict[str, float]]:
+    """Return the curves up to the epoch that the weight file holds."""
+    return (read_description(weights) or {}).get("curves", []) if weights.exists() else []

@@ -166,6 +166,28 @@ def test_more_epochs_train_on_and_other_settings_are_refused(classes, tmp_path):
     assert longer.weights.read_bytes() == before
 
 
+@pytest.mark.parametrize(
+    ("before", "after", "lose_file", "kept"),
+    [(0, 5, False, 3), (5, 5, False, 1), (5, 5, True, 3), (5, 0, False, 4)],
+)
+def test_a_resumed_run_reports_the_epoch_that_its_file_holds(
+    classes, tmp_path, monkeypatch, before, after, lose_file, kept
+):
+    def validate(self):
+        accuracy = [0.9, 0.5, 0.7, 0.6][self.progress.epoch]
+        return {"validation_loss": 1.0, "validation_accuracy": accuracy}
+
+    def run(epochs, patience):
+        settings = TINY | {"epochs": epochs} | ({"patience": patience} if patience else {})
+        return train("b", classes, tmp_path / "run", **settings)
+
+    monkeypatch.setattr(loop.Loop, "_validate", validate)
+    weights = run(2, before).weights
+    if lose_file:
+        weights.unlink()
+    assert run(4, after).epoch == len(read_description(weights)["curves"]) == kept
+
+
 @pytest.mark.parametrize("mend", [True, False], ids=["mended", "removed"])
 def test_an_unreadable_image_is_named_and_the_run_goes_on_once_it_is_dealt_with(
     classes, tmp_path, mend
