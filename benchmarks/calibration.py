@@ -1,9 +1,8 @@
-"""How often do the tests reject a true null, and find a real effect? All people are simulated.
+"""How often does each test reject a true null, and find a real effect? All people are simulated.
 
-    python benchmarks/calibration.py [--studies 2000] [--rule threshold]
+    python -m benchmarks.calibration [--studies 1000] [--rule threshold] [--design 20,96,0.1]
 
-Each study has image difficulties that its participants share, at a lower ceiling of about 0.37,
-and four models. Two are unrelated to the difficulties. Two are related, and equally so.
+Every p comes from `humanrt.score`. The rule `distance` stands for all that fit nothing.
 """
 
 import argparse
@@ -13,77 +12,117 @@ import pandas as pd
 
 import humanrt
 
-DESIGNS = [(20, 96, 0.0), (20, 96, 0.3), (14, 249, 0.0), (14, 249, 0.3)]
-RELATEDNESS = {"null a": 0.0, "null b": 0.0, "good a": 0.6, "good b": 0.6}
+from .worlds import Design, World
+
+DESIGNS = [Design(8, 40, 0.1), Design(20, 96, 0.3), Design(14, 249, 0.1)]
+RULES = ["threshold", "distance", "learned"]
+CONTROLS = ["label only", "image statistics"]
+RELATED = 0.6
+# Each has a model that is, on average, exactly as good as it is.
+RIVALS = ["ceiling", "error ceiling", *CONTROLS]
 
 
-def evidence(
-    rng: np.random.Generator, hardness: np.ndarray, images: list[str], pooled: bool = False
-) -> humanrt.Evidence:
-    """Logits that climb over eight steps, more slowly for harder images, in ten noisy seeds."""
-    climb = np.exp(-0.5 * hardness)[:, None] * np.arange(1, 9)
-    noise = 0.5 * rng.normal(size=climb.shape) + 0.3 * rng.normal(size=(10, *climb.shape))
-    steadier = np.log(climb) + 0.3 * rng.normal(size=(2, *climb.shape)) if pooled else None
-    return humanrt.Evidence(climb + noise, images, pooled=steadier)
+def with_controls(
+    rng: np.random.Generator, design: Design, rule: str, relatedness: pd.Series
+) -> humanrt.Result:
+    """Score a study in which the label and an image statistic each explain some of the RTs."""
+    world = World(rng, design, controlled=0.2)
+    related = {"null a": 0, "null b": 0, "good a": RELATED, "good b": RELATED, **relatedness}
+    hardness = {name: world.related(correlation) for name, correlation in related.items()}
+    hardness["knows the label"] = world.related(RELATED, world.label)
+    models = {name: world.evidence(each) for name, each in hardness.items()}
+    twins = (pd.Series(each, world.images) for each in world.twins())
+    models |= dict(zip(["twin a", "twin b"], twins, strict=True))
+    return humanrt.score(models, world.study, rule=rule)
+
+
+def match_rivals(rng: np.random.Generator, design: Design, rule: str, studies: int) -> pd.Series:
+    """Find, in pilot studies, how related a model must be to score as each of `RIVALS` does."""
+    relatedness = pd.Series(0.5, RIVALS)
+    for pilots in (studies // 20, studies // 10, studies // 4):
+        ours, theirs = [], []
+        for _ in range(pilots):
+            result = with_controls(rng, design, rule, relatedness)
+            ours.append(result.scores.loc[RIVALS, "r"].copy())
+            ours[-1]["error ceiling"] = result.errors.loc["error ceiling", "r"]
+            controls = result.controls.loc[CONTROLS, "r"]
+            theirs.append([result.ceiling.lower, result.error_ceiling.lower, *controls])
+        ratio = np.nanmean(theirs, axis=0) / np.nanmean(ours, axis=0)
+        relatedness = (relatedness * ratio).clip(-1, 1)
+    return relatedness
 
 
 def one_study(
-    rng: np.random.Generator, participants: int, n_images: int, missing: float, rule: str
-) -> dict[str, dict[str, float]]:
-    images = [f"{index}.png" for index in range(n_images)]
-    difficulty = rng.normal(size=n_images)
-    noise = (rng.gamma(4, size=(participants, n_images)) - 4) / 2
-    rt = rng.uniform(0.5, 0.7, (participants, 1)) + 0.03 * difficulty + 0.065 * noise
-    rt[rng.random(rt.shape) < missing] = np.nan
-    cells = pd.MultiIndex.from_product(
-        [range(participants), images], names=["participant", "image"]
+    rng: np.random.Generator, design: Design, rule: str, relatedness: pd.Series
+) -> dict[tuple[str, str], bool]:
+    """Return whether each test rejected. One that was not run did not."""
+    result = with_controls(rng, design, rule, relatedness)
+    pairs, error_pairs = (
+        table.set_index(["model_a", "model_b"])
+        for table in (result.pairwise, result.error_pairwise)
     )
-    study = humanrt.Study(
-        cells.to_frame(index=False).assign(rt=rt.ravel(), correct=True, simulated=True)
-    )
-    hardness = {
-        name: related * difficulty + np.sqrt(1 - related**2) * rng.normal(size=n_images)
-        for name, related in RELATEDNESS.items()
+    against = result.against_controls.set_index(["model", "control"])["p"]
+    nulls = {
+        "p_zero": result.scores.loc["null a", "p_zero"],
+        "p, two unrelated": pairs.loc[("null a", "null b"), "p"],
+        "p, two equally related": pairs.loc[("good a", "good b"), "p"],
+        "p_ceiling": result.scores.loc["ceiling", "p_ceiling"],
+        **{f"against {name}": against.get((name, name), 1) for name in CONTROLS},
+        "p_zero beyond the label": result.beyond_label.loc["knows the label", "p_zero"],
+        "errors: p_zero": result.errors.loc["null a", "p_zero"],
+        "errors: p": error_pairs.loc[("good a", "good b"), "p"],
+        "errors: p_ceiling": result.errors.loc["error ceiling", "p_ceiling"],
+        "p_participants, equal on these images": pairs.loc[("twin a", "twin b"), "p_participants"],
+        "a pooled column": 0 if result.study["pooled_columns"] else 1,
+        **with_idle_controls(rng, design, rule),
     }
-    kinds = {
-        rule: {
-            name: evidence(rng, each, images, rule == "learned") for name, each in hardness.items()
+    others = {
+        "p_participants, two unrelated": pairs.loc[("null a", "null b"), "p_participants"],
+        "p_zero, related": result.scores.loc["good a", "p_zero"],
+        "p, related against unrelated": pairs.loc[("null a", "good a"), "p"],
+    }
+    kinds = {"null": nulls, "other": others}
+    return {(kind, test): p < 0.05 for kind, tests in kinds.items() for test, p in tests.items()}
+
+
+def with_idle_controls(rng: np.random.Generator, design: Design, rule: str) -> dict[str, float]:
+    """Test an unrelated model against controls that explain nothing, and those against 0."""
+    world = World(rng, design, controlled=0)
+    result = humanrt.score({"null": world.evidence(world.related(0))}, world.study, rule=rule)
+    against = result.against_controls.set_index("control")["p"]
+    return {
+        **{f"against {name}, both unrelated": against.get(name, 1) for name in CONTROLS},
+        **{
+            f"interval of {name}": 0 if result.controls.loc[name, "ci_low"] > 0 else 1
+            for name in [*CONTROLS, "size"]
         },
-        "fixed": {name: pd.Series(each, images) for name, each in hardness.items()},
     }
-    p = {}
-    for kind, models in kinds.items():
-        result = humanrt.score(models, study, rule=rule)
-        pairs = result.pairwise.set_index(["model_a", "model_b"])
-        p[kind] = {
-            "null p_zero": result.scores.loc["null a", "p_zero"],
-            "null p": pairs.loc[("null a", "null b"), "p"],
-            "equal p": pairs.loc[("good a", "good b"), "p"],
-            "null p_participants": pairs.loc[("null a", "null b"), "p_participants"],
-            "planted p_zero": result.scores.loc["good a", "p_zero"],
-            "planted p": pairs.loc[("null a", "good a"), "p"],
-        }
-    return p
 
 
-def rejection_rates(
-    studies: int, participants: int, images: int, missing: float, rule: str = "threshold"
-) -> pd.DataFrame:
-    """Return the share of studies with p < 0.05, as kind of prediction × test."""
-    rng = np.random.default_rng([participants, images, round(100 * missing)])
-    tables = [
-        pd.DataFrame(one_study(rng, participants, images, missing, rule)).T for _ in range(studies)
-    ]
-    return sum(table < 0.05 for table in tables) / studies
+def rejection_rates(studies: int, design: Design, rule: str) -> pd.Series:
+    """Return the share of studies with p < 0.05, by kind (`null` or `other`) and test."""
+    rng = np.random.default_rng([design.participants, design.images, round(100 * design.missing)])
+    relatedness = match_rivals(rng, design, rule, studies)
+    found = [pd.Series(one_study(rng, design, rule, relatedness)) for _ in range(studies)]
+    return pd.DataFrame(found).mean()
+
+
+def main() -> None:
+    def design(text: str) -> Design:
+        participants, images, missing = text.split(",")
+        return Design(int(participants), int(images), float(missing))
+
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--studies", type=int, default=1000)
+    parser.add_argument("--rule", action="append")
+    parser.add_argument("--design", action="append", type=design)
+    args = parser.parse_args()
+    for each in args.design or DESIGNS:
+        for rule in args.rule or RULES:
+            rates = 100 * rejection_rates(args.studies, each, rule)
+            print(f"\n{each}, rule {rule}: percent of {args.studies:,} studies with p < 0.05")
+            print(rates.round(1).to_string(), flush=True)
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--studies", type=int, default=2000)
-    parser.add_argument("--rule", default="threshold")
-    args = parser.parse_args()
-    studies = args.studies
-    rates = {design: rejection_rates(studies, *design, args.rule) for design in DESIGNS}
-    table = pd.concat(rates, names=["participants", "images", "missing", "predictions"])
-    print(f"Percent of {studies:,} simulated studies with p < 0.05")
-    print((100 * table).round(1).to_string())
+    main()

@@ -84,9 +84,11 @@ def main() -> None:
     draw(found)
     shown = stimuli(folder / "stimuli")
     for seed in SEEDS:
-        study = humanrt.simulate(models[seed]["bl"], shown, random_state=seed)
+        study = humanrt.simulate(models[seed]["bl"], shown, random_state=seed, readout="paper")
         other = {"bl, another seed": models[(seed + 1) % len(SEEDS)]["bl"]}
-        result = humanrt.compare(models[seed] | other, study)
+        result = humanrt.compare(
+            models[seed] | other, study.prepare(floor=None, cap=None), readout="paper"
+        )
         pairs = result.pairwise.round(4).to_string()
         print(f"\nSeed {seed}", found[seed], result, pairs, sep="\n\n")
 

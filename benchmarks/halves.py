@@ -1,9 +1,11 @@
 """Every rule on the half of delorme2004 that `learned` was designed on, and on the other half.
 
-    python -m benchmarks.halves
+    python -m benchmarks.halves [--views]
 
 Each half is scored as a study of its own, so no RT from one half enters a fit in the other.
 """
+
+import argparse
 
 import numpy as np
 import pandas as pd
@@ -39,11 +41,14 @@ def mean_with_interval(result: humanrt.Result, models: list[str]) -> str:
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--views", action="store_true", help="also score each network's views")
+    views = VIEWS if parser.parse_args().views else ()
     study = humanrt.load_study("delorme2004")
     evidence = {name: humanrt.read_out(load(name), study) for name in FOUR}
     groups = {name: [name] for name in FOUR} | {"mean of the four": FOUR, "ensemble": ["ensemble"]}
     evidence["ensemble"] = humanrt.Evidence.average(evidence)
-    for view in VIEWS:
+    for view in views:
         seen = {f"{name}~{view}": humanrt.read_out(load(name, view), study) for name in FOUR}
         evidence |= seen
         groups[f"mean of the four, {view}"] = list(seen)

@@ -41,7 +41,8 @@ Mean r, with 95% intervals over participants and images. The [method](method.md)
 {table}
 
 Only animals have RTs here, so the label-only control does not apply.
-`learned` was [designed on half of these images](learned.md).
+`learned` was [designed in part on half of these images](learned.md),
+so its figures here may be a little high.
 
 ## What the data cannot resolve
 
@@ -50,8 +51,7 @@ rate of 0.05:
 
 {resolved}
 
-Every other pair is unresolved. The tests also hold fixed the draw of folds and seeds, which
-[moves `threshold` by about 0.02](measurements.md#the-draw-of-folds-and-seeds).
+Every other pair is unresolved.
 [`humanrt plan`](planning.md) says how much data a smaller difference would need.
 """
 

@@ -9,14 +9,19 @@ import numpy as np
 
 import humanrt
 
-from .calibration import evidence
-
 SIZES = [(20, 96), (200, 96), (20, 960)]
+
+
+def evidence(rng: np.random.Generator, images: list[str]) -> humanrt.Evidence:
+    """Logits that climb over eight steps, more slowly for harder images, in ten noisy seeds."""
+    climb = np.exp(-0.5 * rng.normal(size=(len(images), 1))) * np.arange(1, 9)
+    noise = 0.5 * rng.normal(size=climb.shape) + 0.3 * rng.normal(size=(10, *climb.shape))
+    return humanrt.Evidence(climb + noise, images)
 
 
 def seconds(participants: int, n_images: int, n_models: int = 20) -> float:
     rng, images = np.random.default_rng(0), [f"{index}.png" for index in range(n_images)]
-    models = {str(n): evidence(rng, rng.normal(size=n_images), images) for n in range(n_models)}
+    models = {str(n): evidence(rng, images) for n in range(n_models)}
     study = humanrt.simulate(models["0"], participants=participants)
     start = time.perf_counter()
     humanrt.score(models, study)

@@ -10,10 +10,11 @@ from .errors import InputError, check_whole_number
 from .evidence import Evidence
 from .report import Result
 from .report.build import build_result
-from .scoring.rules import check_rule
+from .scoring.learned import check_images
+from .scoring.rules import LEARNED, OWN_RULE, check_rule
 from .study import Stimuli
 from .study.cells import mean_rts
-from .sweep import sweep
+from .sweep import local_device, sweep
 
 if TYPE_CHECKING:
     from .networks.labels import Model, Models
@@ -24,6 +25,7 @@ def compare(
     data: Data = "delorme2004",
     *,
     rule: str = "threshold",
+    readout: str = "regularised",
     seeds: int = 10,
     random_state: int = 0,
     device: str = "auto",
@@ -42,10 +44,13 @@ def compare(
     rule : str
         The RT rule that is tested and drawn: `"threshold"`, `"threshold-paper"`, `"area"`,
         `"distance"`, `"learned"` or, for a network with a stopping time of its own, `"stop"`.
+    readout : str
+        `"regularised"`, in which nothing is random, or `"paper"`: 1,000 steps of Adam from random
+        weights, as in Spoerer et al.
     seeds : int
-        How many times to fit each readout.
+        How many times to fit each readout, if `readout="paper"`.
     random_state : int
-        Fixes the folds, the readouts' starting weights and the permutation test.
+        Fixes the permutation test and, if `readout="paper"`, the folds and starting weights.
     device : str
         `"auto"` (CUDA or Apple's MPS if there is one), or a torch device.
     executor : dask.distributed.Client or concurrent.futures.Executor, optional
@@ -59,29 +64,40 @@ def compare(
         A model that fails is named in its `failures`. If all do, that is an error.
     """
     from .networks.devices import choose_device
-    from .networks.labels import label_models, needs_readouts
-    from .readout import Reader
+    from .networks.labels import label_models, needs_readouts, stops_by_itself
+    from .readout import Reader, check_settings
 
     labelled = label_models(models)
     fitted = [needs_readouts(model) for model in labelled.values()]
     check_rule(rule, has_own=not all(fitted))
-    study = load_study(data)
-    mean_rts(study)  # too few people or images should show before the long work
+    check_settings(readout, seeds, random_state)
+    choose_device(here := local_device(device, executor))
+    study = load_study(data, device=here, cache=cache)
+    n_images = mean_rts(study).rt.shape[1]  # too little data should show before the long work
     reader = Reader(
-        study.stimuli, seeds=seeds, random_state=random_state, device=device, cache=cache
+        study.stimuli,
+        readout=readout,
+        seeds=seeds,
+        random_state=random_state,
+        device=device,
+        cache=cache,
     )
     if any(fitted):
-        reader.folds.require_splits()
-    if executor is None:  # workers may have devices that this computer lacks
-        choose_device(device)
+        reader.folds.require_enough_images()
+    if rule == OWN_RULE:
+        labels = reader.folds.classes
+        check_rule(rule, has_own=any(stops_by_itself(model, labels) for model in labelled.values()))
+    if rule == LEARNED:
+        check_images(n_images)
     evidence, failures = sweep(reader, labelled, executor)
-    return build_result(evidence, study, rule, reader.random_state, failures)
+    return build_result(evidence, study, rule, int(random_state), failures)
 
 
 def read_out(
     model: "Model",
     data: Data | Stimuli = "delorme2004",
     *,
+    readout: str = "regularised",
     seeds: int = 10,
     random_state: int = 0,
     device: str = "auto",
@@ -93,8 +109,14 @@ def read_out(
     """
     from .readout import Reader
 
-    stimuli = data if isinstance(data, Stimuli) else load_study(data).stimuli
-    reader = Reader(stimuli, seeds=seeds, random_state=random_state, device=device, cache=cache)
+    reader = Reader(
+        data if isinstance(data, Stimuli) else load_study(data, device=device, cache=cache).stimuli,
+        readout=readout,
+        seeds=seeds,
+        random_state=random_state,
+        device=device,
+        cache=cache,
+    )
     return reader.one(model)
 
 
@@ -112,7 +134,8 @@ def score(
     predictions : dict
         Each model's label, and its `Evidence` or a Series of predicted RTs indexed by image.
     data : str, path or Study
-        `"delorme2004"`, `"demo"` (simulated), a study folder or a `Study`.
+        `"delorme2004"`, `"demo"` (simulated), a study folder or a `Study`. The demo alone runs a
+        network: to choose its device and cache, give `load_study("demo", ...)`.
     rule : str
         As for `compare`.
     random_state : int

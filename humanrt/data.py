@@ -1,6 +1,7 @@
 """`load_study`: what `data=` can name."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 from .errors import InputError, closest
@@ -10,17 +11,24 @@ from .study.delorme import load_delorme2004
 Data = str | os.PathLike[str] | Study
 
 
-def _demo() -> Study:
-    from .simulate import simulate_demo
+def _demo(device: str, cache: bool) -> Study:
+    from .simulate import DEMO_MODELS, simulate
 
-    return simulate_demo()
-
-
-_NAMED = {"delorme2004": load_delorme2004, "demo": _demo}
+    return simulate(DEMO_MODELS[0], "starter", device=device, cache=cache)
 
 
-def load_study(name_or_folder: Data) -> Study:
-    """Return `"delorme2004"` (public human data), `"demo"` (simulated), or a study folder."""
+_NAMED: dict[str, Callable[[str, bool], Study]] = {
+    "delorme2004": lambda _device, _cache: load_delorme2004(),
+    "demo": _demo,
+}
+
+
+def load_study(name_or_folder: Data, *, device: str = "auto", cache: bool = True) -> Study:
+    """Return `"delorme2004"` (public human data), `"demo"` (simulated), or a study folder.
+
+    `device` and `cache` are as for `compare`. They apply to the network that the demo's
+    participants are simulated from.
+    """
     if isinstance(name_or_folder, Study):
         return name_or_folder
     if not isinstance(name_or_folder, str | os.PathLike):
@@ -35,7 +43,7 @@ def load_study(name_or_folder: Data) -> Study:
                 f"{name} is both one of humanrt's data sets and a study folder here. "
                 f"Write ./{name} for the folder, or rename it to get the data set."
             )
-        return _NAMED[name]()
+        return _NAMED[name](device, cache)
     if not folder.is_dir():
         raise InputError(
             f"{name} is not a study folder, nor one of the data sets "

@@ -33,7 +33,9 @@ def simulate(
     ceiling: float = 0.4,
     explained: float = 0.8,
     random_state: int = 0,
+    readout: str = "regularised",
     device: str = "auto",
+    cache: bool = True,
 ) -> Study:
     """Return a study of simulated participants, marked as such in every result made from it.
 
@@ -43,7 +45,7 @@ def simulate(
     Parameters
     ----------
     model : str, Network, torch.nn.Module or Evidence
-        A model is read out with other seeds than `compare` uses.
+        A model is read out as `compare` would, but with other seeds if `readout="paper"`.
     stimuli : str, path, Stimuli or Study, optional
         For a model, the default is `"starter"`.
     participants, repetitions : int
@@ -53,6 +55,8 @@ def simulate(
     explained : float
         The share of the variance in difficulty that is the model's RT, at the entropy threshold
         that spreads the images most. The rest is shared by people, but by no model.
+    readout, device, cache
+        As for `compare`.
 
     Returns
     -------
@@ -76,7 +80,9 @@ def simulate(
         from .readout import Reader
 
         stimuli, other = stimuli or load_stimuli("starter"), random_state + _OTHER_SEEDS
-        reader = Reader(stimuli, seeds=10, random_state=other, device=device, cache=True)
+        reader = Reader(
+            stimuli, readout=readout, seeds=10, random_state=other, device=device, cache=cache
+        )
         evidence = reader.one(model)
 
     rng = np.random.default_rng([random_state, _OTHER_SEEDS])
@@ -109,10 +115,6 @@ def simulate(
     return Study(
         trials.assign(simulated=True), stimuli, name=f"Simulated from {name}", origin=origin
     )
-
-
-def simulate_demo() -> Study:
-    return simulate(DEMO_MODELS[0], "starter")
 
 
 def _model_rt(evidence: Evidence) -> FloatArray:

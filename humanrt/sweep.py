@@ -15,27 +15,71 @@ from .progress import progress_bar
 
 Model = TypeVar("Model")
 
+_PACKAGE = Path(__file__).parent
+# These make the model's own calls, so a wrong argument of the model's fails in them.
+_CALLING_THE_MODEL = ("dataflow.py", "preprocess.py", "taps.py")
+_OUR_FAULT = "This is a fault in humanrt, not in the model. Please report it, with this traceback:"
+
 
 def sweep(
     read: Callable[[Model, str], Evidence], models: Mapping[str, Model], executor: Any
 ) -> tuple[dict[str, Evidence], dict[str, str]]:
-    """Return each model's evidence, and why the others failed. If all do, that is an error."""
-    evidence, failures = {}, {}
-    for label, job in _jobs(read, models, executor).items():
+    """Return each model's evidence, and why the others failed. If all do, that is an error.
+
+    A fault in humanrt itself is called so, and keeps its traceback.
+    """
+    evidence, failures, errors = {}, {}, []
+    for label, job in _jobs(partial(_attempt, read), models, executor).items():
         try:
             evidence[label] = job()
         except Exception as error:
-            failures[label] = str(error) if isinstance(error, InputError) else _describe(error)
-            if len(models) == 1:
-                raise InputError(f"{label} failed. {failures[label]}") from error
-    if not evidence:
-        raise InputError("\n".join(["Every model failed.", *map(": ".join, failures.items())]))
-    return evidence, failures
+            failures[label] = _describe(error)
+            errors.append(error)
+    if evidence:
+        return evidence, failures
+    if ours := [error for error in errors if _is_marked_as_ours(error)]:
+        raise ours[0]
+    if len(models) == 1:
+        raise InputError(f"{label} failed. {failures[label]}") from errors[0]
+    raise InputError("\n".join(["Every model failed.", *map(": ".join, failures.items())]))
+
+
+def local_device(device: str, executor: object) -> str:
+    """Return the device for work on this computer, which may lack the one that workers have."""
+    return device if executor is None or device == "cpu" else "auto"
+
+
+def _attempt(read: Callable[[Model, str], Evidence], model: Model, label: str) -> Evidence:
+    """Mark our own faults where they happen, since a traceback may not survive the way back."""
+    try:
+        return read(model, label)
+    except (InputError, MemoryError, OSError):
+        raise
+    except Exception as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        if not _is_the_models_fault(frames) and "out of memory" not in str(error):
+            lines = [f"  {Path(f.filename).name}, line {f.lineno}, in {f.name}" for f in frames]
+            error.add_note("\n".join([_OUR_FAULT, *lines]))
+        raise
+
+
+def _is_the_models_fault(frames: traceback.StackSummary) -> bool:
+    """Models are loaded and run from the package `networks`, in code that is not our own."""
+    paths = [Path(frame.filename) for frame in frames]
+    ours = [path for path in paths if path.is_relative_to(_PACKAGE)]
+    elsewhere = paths[-1] != ours[-1] or ours[-1].name in _CALLING_THE_MODEL
+    return ours[-1].is_relative_to(_PACKAGE / "networks") and elsewhere
+
+
+def _is_marked_as_ours(error: Exception) -> bool:
+    return any(note.startswith(_OUR_FAULT) for note in getattr(error, "__notes__", ()))
 
 
 def _describe(error: Exception) -> str:
     """Name the last line of the user's own code that ran, without its folder."""
-    libraries = (str(Path(__file__).parent), *sysconfig.get_paths().values())
+    if isinstance(error, InputError):
+        return str(error)
+    libraries = (str(_PACKAGE), *sysconfig.get_paths().values())
     frames = traceback.extract_tb(error.__traceback__)
     own = [frame for frame in frames if not frame.filename.startswith(libraries)]
     where = [f"(in {f.name}, line {f.lineno} of {Path(f.filename).name})" for f in own[-1:]]

@@ -92,5 +92,7 @@ def pytest_configure():
 
 def pytest_addoption(parser):
     parser.addoption(
-        "--rewrite", action="store_true", help="put the tutorials' new output into their pages"
+        "--rewrite",
+        action="store_true",
+        help="write the tutorials' output, or a new METHOD's logits",
     )

@@ -9,6 +9,8 @@ from torch import nn
 import humanrt
 from humanrt import InputError, compare
 from humanrt.networks import load
+from humanrt.readout import Reader
+from humanrt.readout.activations import Activations
 from tests.helpers import SmallRecurrent, names, network, random_logits, small_cnn
 
 
@@ -21,24 +23,35 @@ def test_resnet18_lands_near_the_reference_figures_on_delorme2004():
     result = compare("resnet18")
     r = result.rules.loc["resnet18"]
     assert r[["threshold", "area", "distance"]].tolist() == pytest.approx(
-        [0.11, 0.19, 0.20], abs=0.03
+        [0.20, 0.19, 0.22], abs=0.02
     )
-    assert 0.04 <= r["threshold-paper"] <= 0.15
-    assert result.readouts["accuracy"].max() == pytest.approx(0.94, abs=0.02)
+    assert result.scores.loc["resnet18", "accuracy"] == pytest.approx(0.96, abs=0.01)
     for fact in (
         "14 participants",
         "249 images",
-        "3,234 of 6,999",
+        "3,230 of 6,999",
+        "a ridge regression",
         "resnet18.a1_in1k",
         "RGB 0, 0, 0",
     ):
         assert fact in result.methods
 
 
+def test_the_papers_readouts_and_raw_rts_give_the_numbers_of_version_0_4(edges):
+    (edges / "study.toml").write_text(
+        "image_pattern = '[^_]+$'\nbackground = 'white'\n[prepare]\nfloor = false\ncap = false"
+    )
+    result = compare("resnet18", edges, readout="paper")
+    assert result.ceiling == pytest.approx((0.274, 0.493), abs=0.0005)
+    found = result.scores.loc["resnet18", ["r", "ci_low", "ci_high", "accuracy"]].tolist()
+    assert found == pytest.approx([0.117, 0.027, 0.208, 0.429], abs=0.003)
+
+
 def test_compare_is_read_out_then_score_and_its_methods_describe_the_run(folder):
     models = {"cnn": network(small_cnn()), "rnn": network(SmallRecurrent())}
-    result = compare(models, folder, rule="area", seeds=2, random_state=3)
-    evidence = {n: humanrt.read_out(m, folder, seeds=2, random_state=3) for n, m in models.items()}
+    paper = {"readout": "paper", "seeds": 2, "random_state": 3}
+    result = compare(models, folder, rule="area", **paper)
+    evidence = {name: humanrt.read_out(model, folder, **paper) for name, model in models.items()}
     pd.testing.assert_frame_equal(
         humanrt.score(evidence, folder, rule="area").scores, result.scores
     )
@@ -52,20 +65,21 @@ def test_compare_is_read_out_then_score_and_its_methods_describe_the_run(folder)
         assert fact in result.methods
     assert "threshold" not in result.methods
 
-    evidence["cnn"] = humanrt.read_out(models["cnn"], folder, seeds=1)
+    evidence["cnn"] = humanrt.read_out(models["cnn"], folder)
     mixed = humanrt.score(evidence | {"given": pd.Series(range(20), names(20))}, folder).methods
     assert all(
-        fact in mixed for fact in ("For cnn, each", "1 seed)", "2 seeds)", "For given, predicted")
+        fact in mixed
+        for fact in ("For cnn, each", "a ridge regression", "2 seeds)", "For given, predicted")
     )
 
 
 def test_a_result_with_a_numpy_random_state_can_be_saved(folder, tmp_path):
-    compare(network(small_cnn()), folder, seeds=1, random_state=np.int64(3)).save(tmp_path / "out")
+    compare(network(small_cnn()), folder, random_state=np.int64(3)).save(tmp_path / "out")
     assert humanrt.load_result(tmp_path / "out").settings["random_state"] == 3
 
 
 def test_when_one_model_fails_the_others_are_kept(folder):
-    result = compare({"bad": broken(), "good": network(small_cnn()), "bl": "bl"}, folder, seeds=1)
+    result = compare({"bad": broken(), "good": network(small_cnn()), "bl": "bl"}, folder)
     assert list(result.scores.index) == ["good"]
     assert result.failures["bad"].startswith("RuntimeError")
     assert "Could not get bl.ecoset" in result.failures["bl"]
@@ -82,8 +96,8 @@ def test_when_one_model_fails_the_others_are_kept(folder):
 def test_an_executor_gives_the_same_result(folder, pool):
     models = {"cnn": network(small_cnn()), "bad": broken(), "rnn": network(SmallRecurrent())}
     with pool(2) as executor:
-        result = compare(models, folder, seeds=1, executor=executor)
-    pd.testing.assert_frame_equal(result.scores, compare(models, folder, seeds=1).scores, atol=1e-4)
+        result = compare(models, folder, executor=executor)
+    pd.testing.assert_frame_equal(result.scores, compare(models, folder).scores, atol=1e-4)
     assert list(result.failures) == ["bad"]
 
 
@@ -94,6 +108,9 @@ def test_an_executor_gives_the_same_result(folder, pool):
         (None, {"models": []}, "at least one model"),
         (None, {"rule": "treshold"}, "Closest to treshold: threshold"),
         (None, {"rule": "stop"}, "stopping time of its own"),
+        (None, {"models": "bl.random~own", "rule": "stop"}, "stopping time of its own"),
+        (None, {"models": "ora-resnet+ora-2conv.random", "rule": "stop"}, "stopping time of its"),
+        (None, {"readout": "regularized"}, "Closest to regularized: regularised"),
         (None, {"seeds": 0}, "seeds must be"),
         (None, {"random_state": None}, "random_state must be"),
         (None, {"device": "gpu"}, "device 'gpu'"),
@@ -128,18 +145,39 @@ def test_simulated_participants_have_the_ceiling_asked_for(participants, repetit
     assert humanrt.score({"model": model}, study).ceiling.lower == pytest.approx(ceiling, abs=0.03)
 
 
-def test_simulation_is_reproducible_and_uses_other_readout_seeds(folder):
+@pytest.mark.parametrize(("readout", "same"), [("regularised", True), ("paper", False)])
+def test_simulation_is_reproducible_and_uses_other_seeds_if_there_are_any(folder, readout, same):
     model = network(small_cnn())
-    study = humanrt.simulate(model, folder)
-    pd.testing.assert_frame_equal(humanrt.simulate(model, folder).trials, study.trials)
-    assert not humanrt.simulate(humanrt.read_out(model, folder)).trials.equals(study.trials)
+    first, again = (humanrt.simulate(model, folder, readout=readout).trials for _ in range(2))
+    pd.testing.assert_frame_equal(first, again)
+    evidence = humanrt.read_out(model, folder, readout=readout)
+    assert humanrt.simulate(evidence).trials["rt"].equals(first["rt"]) == same
+
+
+def test_the_rule_stop_is_refused_before_any_image_runs_if_the_labels_rule_it_out(
+    folder, monkeypatch
+):
+    monkeypatch.setattr(Reader, "__call__", lambda *_: pytest.fail("a network was run"))
+    with pytest.raises(InputError, match="stopping time of its own"):
+        compare("ora-resnet", folder, rule="stop")
+
+
+def test_a_fault_of_ours_keeps_its_traceback_and_is_not_blamed_on_the_model(folder, monkeypatch):
+    monkeypatch.setattr(Activations, "step_scores", lambda *_: 1 / 0)
+    models = {"cnn": network(small_cnn()), "rnn": network(SmallRecurrent()), "bad": broken()}
+    failures = compare(models, folder).failures
+    assert "a fault in humanrt" in failures["rnn"]
+    assert "regularised.py, line" in failures["rnn"]
+    assert "humanrt" not in failures["bad"]
+    with pytest.raises(ZeroDivisionError):
+        compare(models["rnn"], folder)
 
 
 def test_sixteen_choices_run_end_to_end_and_the_report_exposes_mere_category(edges, tmp_path):
     (edges / "study.toml").write_text("image_pattern = '[^_]+$'\nbackground = 'white'")
-    result = compare("resnet18", edges, rule="learned", seeds=2)
-    assert result.evidence["resnet18"].logits.shape == (2, 160, 8, 16)
-    assert result.scores.loc["resnet18", "accuracy"] > 4 / 16
+    result = compare("resnet18", edges, rule="learned")
+    assert result.evidence["resnet18"].logits.shape == (1, 160, 8, 16)
+    assert result.scores.loc["resnet18", "accuracy"] > 0.6
     assert result.rules.notna().all(axis=None)
     assert result.study["ceiling_beyond_label"] == pytest.approx(0.05, abs=0.01)
     assert result.controls.loc["label only", "r"] > result.ceiling.lower > 0.25
@@ -152,9 +190,9 @@ def test_sixteen_choices_run_end_to_end_and_the_report_exposes_mere_category(edg
 def test_a_recurrent_network_is_read_out_on_three_labels(folder):
     table = pd.read_csv(folder / "stimuli.csv")
     table.assign(label=["cat", "van", "cat", "bus"] * 5).to_csv(folder / "stimuli.csv", index=False)
-    result = compare(network(SmallRecurrent(1)), folder, seeds=2)
+    result = compare(network(SmallRecurrent(1)), folder)
     (evidence,) = result.evidence.values()
-    assert evidence.logits.shape == (2, 20, 4, 3)
+    assert evidence.logits.shape == (1, 20, 4, 3)
     assert (
         (evidence.logits[:, :, -1].argmax(axis=-1) == 1) == (evidence.targets == 1)
     ).mean() > 0.9

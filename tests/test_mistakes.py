@@ -148,11 +148,11 @@ def test_a_transform_that_crops_or_is_random_is_refused(folder, first, message):
 def test_a_crop_that_cuts_nothing_off_is_fine(folder):
     steps = [transforms.Resize(8), transforms.CenterCrop(8), to_tensor]
     model = humanrt.load_model(small_cnn(), transform=transforms.Compose(steps))
-    assert read_out(model, folder, seeds=1).logits.shape == (1, 20, 2)
+    assert read_out(model, folder).logits.shape == (1, 20, 2)
 
 
 def test_a_wrapped_recurrent_module_is_never_read_as_feedforward(folder):
-    result = humanrt.compare({"mine": network(nn.DataParallel(SmallRecurrent()))}, folder, seeds=1)
+    result = humanrt.compare({"mine": network(nn.DataParallel(SmallRecurrent()))}, folder)
     assert "mine was read out at 3 recurrent steps" in repr(result)
     with pytest.raises(InputError, match="its part 0 does"):
         network(nn.Sequential(SmallRecurrent()))

@@ -8,7 +8,7 @@ import pandas as pd
 from ..data import Data, load_study
 from ..study import Study
 from .flags import find_flags
-from .measures import agreement, per_participant
+from .measures import agreement, extreme_trials, per_participant
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -23,11 +23,16 @@ class Check:
     participants : DataFrame
         Trials, accuracy, misses, anticipations, median RT, timing faults and agreement.
     ceiling : DataFrame
-        A row per condition: the noise ceiling, and the reliability of the images' mean RTs.
+        A row per condition: the noise ceiling, also with and without the cap on slow RTs, and the
+        reliability of the images' mean RTs.
     flags : DataFrame
         Who looks unusual, and why.
     files : DataFrame
         How each trial file was read.
+    extremes : DataFrame
+        The trials that are extremely `fast` or `slow`, each with the `limit` that it passes.
+    pooled : DataFrame
+        The columns that shift RTs, and so the ceiling, but whose levels are averaged together.
     """
 
     study: Study
@@ -35,6 +40,8 @@ class Check:
     ceiling: pd.DataFrame
     flags: pd.DataFrame
     files: pd.DataFrame
+    extremes: pd.DataFrame
+    pooled: pd.DataFrame
 
     def __repr__(self) -> str:
         from .text import as_text
@@ -61,7 +68,15 @@ def check(data: Data) -> Check:
     Check
     """
     study = load_study(data)
-    ceiling, r = agreement(study)
-    table = per_participant(study.trials).assign(r_with_others=r)
+    found = agreement(study)
+    table = per_participant(study.trials).assign(r_with_others=found.r)
     table["excluded"] = table.index.isin(study.excluded.participants)
-    return Check(study, table, ceiling, find_flags(study, table), pd.DataFrame(study.files))
+    return Check(
+        study,
+        participants=table,
+        ceiling=found.ceiling,
+        flags=find_flags(study, table, found.dropped),
+        files=pd.DataFrame(study.files),
+        extremes=extreme_trials(study),
+        pooled=found.pooled,
+    )

@@ -18,8 +18,9 @@ _FEWEST_FOR_OUTLIERS = 5
 _LEAST_SPREAD = {"accuracy": 0.02, "median_rt": 0.04, "r_with_others": 0.05}
 
 
-def find_flags(study: Study, table: pd.DataFrame) -> pd.DataFrame:
+def find_flags(study: Study, table: pd.DataFrame, dropped: list[str]) -> pd.DataFrame:
     found = [*_own(table, chance_accuracy(study)), *_against_others(table)]
+    found += [(name, "too few usable RTs to be scored") for name in dropped]
     flags = pd.DataFrame(found, columns=["participant", "flag"])
     return flags.sort_values("participant", kind="stable", ignore_index=True)
 

@@ -1,23 +1,39 @@
 """Numbers for each participant, and for the group."""
 
 import warnings
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from ..scoring.correlation import ceilings
+from ..report.pooling import pooled_columns
+from ..scoring.correlation import ceilings, lower_ceiling
 from ..scoring.people import People, mean_of_defined
 from ..study import Study
-from ..study.cells import mean_rts
+from ..study.cells import mean_rts, sort_trials
+from ..study.extremes import upper_limits
 from ..study.mistakes import far_below_chance, unpooled_conditions
+from ..study.settings import CAP, FLOOR
 from ..study.tables import as_numbers, as_text
 
 ANTICIPATION_S = 0.15
 # Just over half a frame at 60 Hz, which is the most that rounding to frames can add.
 TIMING_TOLERANCE_S = 0.01
 
-GROUP_COLUMNS = ["participants", "images", "lower", "upper", "reliability", "ci_low", "ci_high"]
+GROUP_COLUMNS = [
+    *("participants", "images", "lower", "upper", "reliability", "ci_low", "ci_high"),
+    *("lower_capped", "lower_uncapped"),
+]
+
+
+class Agreement(NamedTuple):
+    """A `Check`'s `ceiling` and `pooled`, each participant's r, and who has too few RTs."""
+
+    ceiling: pd.DataFrame
+    pooled: pd.DataFrame
+    r: pd.Series
+    dropped: list[str]
 
 
 def per_participant(trials: pd.DataFrame) -> pd.DataFrame:
@@ -56,23 +72,57 @@ def _timing_faults(trials: pd.DataFrame) -> pd.Series:
     return faulty.astype(float).where(error.notna())
 
 
-def agreement(study: Study) -> tuple[pd.DataFrame, pd.Series]:
-    """Return each condition's ceiling and reliability, and each participant's r with the others."""
+def agreement(study: Study) -> Agreement:
+    """Measure each condition as scoring would, but without anyone who is far below chance."""
     conditions = unpooled_conditions(study)
-    rows, each = {}, []
+    rows, each, pooled, dropped = {}, [], [], set()
     for name in conditions or [""]:
         try:
             part = study.select(condition=name) if conditions else study
-            rt = mean_rts(part.exclude(participants=far_below_chance(part))).rt
+            part = part.exclude(participants=far_below_chance(part))
+            cells = mean_rts(part)
         except InputError as error:
             rows[name] = [*[np.nan] * len(GROUP_COLUMNS), str(error)]
             continue
-        people = People(rt.to_numpy())
-        bounds = ceilings(people)
-        rows[name] = [*rt.shape, *mean_of_defined(bounds), *reliability(rt), ""]
+        rt, bounds = cells.rt, ceilings(People(cells.rt.to_numpy()))
+        lower, upper = mean_of_defined(bounds)
+        by_cap = _with_and_without_cap(part, lower)
+        rows[name] = [*rt.shape, lower, upper, *reliability(rt), *by_cap, ""]
         each.append(pd.Series(bounds[:, 0], rt.index))
-    table = pd.DataFrame(rows.values(), pd.Index(rows, name="condition"), [*GROUP_COLUMNS, "note"])
-    return table, pd.concat(each, axis=1).mean(axis=1) if each else pd.Series(dtype=float)
+        pooled += [found | {"condition": name} for found in pooled_columns(part, cells)]
+        dropped |= set(cells.dropped)
+    return Agreement(
+        pd.DataFrame(rows.values(), pd.Index(rows, name="condition"), [*GROUP_COLUMNS, "note"]),
+        pd.DataFrame(pooled, columns=["condition", "column", "shift", "ceiling"]),
+        pd.concat(each, axis=1).mean(axis=1) if each else pd.Series(dtype=float),
+        sorted(dropped),
+    )
+
+
+def _with_and_without_cap(study: Study, lower: float) -> tuple[float, float]:
+    """Return both lower ceilings, given the one for the study's own setting."""
+    floor, cap = study.preparation.floor, study.preparation.cap
+    rt = mean_rts(study.prepare(floor=floor, cap=None if cap else CAP)).rt
+    other = float(mean_of_defined(lower_ceiling(People(rt.to_numpy()))))
+    return (lower, other) if cap else (other, lower)
+
+
+def extreme_trials(study: Study) -> pd.DataFrame:
+    """List the responses under the floor and over the cap, the furthest from its `limit` first.
+
+    Where the floor or the cap is off, its default says what is extreme.
+    """
+    floor, cap = study.preparation.floor or FLOOR, study.preparation.cap or CAP
+    answered = study.trials[sort_trials(study.prepare(floor=None), errors=True)[0]]
+    used = study.trials[sort_trials(study)[0]]
+    limits = upper_limits(used, cap)
+    slow = used.assign(kind="slow", limit=limits)[used["rt"] > limits]
+    fast = answered[answered["rt"] < floor].assign(kind="fast", limit=floor)
+    table = pd.concat(
+        [part[["participant", "image", "rt", "kind", "limit"]] for part in (slow, fast)]
+    )
+    distance = np.abs(np.log(table["rt"] / table["limit"])).to_numpy()
+    return table.iloc[np.argsort(-distance, kind="stable")].reset_index(drop=True)
 
 
 def reliability(rt: pd.DataFrame) -> tuple[float, float, float]:

@@ -7,12 +7,14 @@ import pandas as pd
 
 from ..errors import count, some
 from ..output.tables import formatted
+from ..report import pooling
 from ..study import Study
 from ..study.cells import sort_trials
 from ..study.study import count_participants
 from .findings import Check
 
 _ROLES = ["participant", "image", "rt", "correct", "response"]
+_MOST_TRIALS_LISTED = 5
 
 
 def headline(check: Check) -> str:
@@ -34,11 +36,12 @@ def as_text(check: Check) -> str:
         _wrap([headline(check), *_files(check.files), *_labels(check.study)]),
         shown.rename_axis(index=None).to_string(),
         _wrap([*_ceiling(check), *_exclusions(check)]),
+        _wrap([*_extremes(check)]),
         _wrap(["Worth a look (this excludes nobody):", *flags, *_advice(check)])
         if flags
         else "Nobody looks unusual.",
     ]
-    return "\n\n".join(parts)
+    return "\n\n".join(filter(None, parts))
 
 
 def _wrap(lines: list[str]) -> str:
@@ -80,6 +83,12 @@ def _ceiling(check: Check) -> Iterator[str]:
             f"Noise ceiling{where}: r = {row.lower:.3f} (lower) to {row.upper:.3f} (upper), "
             f"from {row.participants:,.0f} participants and {row.images:,.0f} images"
         )
+        yield (
+            f"The lower ceiling{where} is {row.lower_capped:.3f} with the cap on slow RTs, and "
+            f"{row.lower_uncapped:.3f} without it"
+        )
+        for found in check.pooled[check.pooled["condition"] == row.Index].to_dict("records"):
+            yield pooling.describe(found, row.lower)
         interval = f" (95% interval {row.ci_low:.3f} to {row.ci_high:.3f})"
         yield f"Reliability of the images' mean RTs{where}: " + (
             "none, as some participants share too few images"
@@ -92,6 +101,22 @@ def _exclusions(check: Check) -> Iterator[str]:
     _, left_out = sort_trials(check.study)
     if left_out:
         yield f"Scoring leaves out: {'; '.join(f'{n:,} {why}' for why, n in left_out.items())}."
+
+
+def _extremes(check: Check) -> Iterator[str]:
+    preparation = check.study.preparation
+    fates = {
+        "slow": "capped" if preparation.cap else "scored, as the cap is off",
+        "fast": "left out" if preparation.floor else "scored, as the floor is off",
+    }
+    for kind, fate in fates.items():
+        rows = check.extremes[check.extremes["kind"] == kind]
+        if rows.empty:
+            continue
+        cut = f"; the {_MOST_TRIALS_LISTED} most extreme" if len(rows) > _MOST_TRIALS_LISTED else ""
+        yield f"{count(len(rows), f'extremely {kind} trial')} ({fate}){cut}:"
+        for row in rows.head(_MOST_TRIALS_LISTED).itertuples():
+            yield f"  {row.participant}, {row.image}: {row.rt:.3f} s (limit {row.limit:.3f} s)"
 
 
 def _advice(check: Check) -> Iterator[str]:

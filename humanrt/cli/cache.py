@@ -27,7 +27,10 @@ def cache(
         if evidence:
             seeds, images = evidence.logits.shape[:2]
             name = evidence.info.get("network", "")
-            what = f"{name}: {count(images, 'image')}, {count(seeds, 'seed')}"
+            paper = evidence.recipe.get("fit", {}).get("readout") != "regularised"
+            fitted = paper and "own" not in evidence.recipe
+            how = f", the paper's readouts with {count(seeds, 'seed')}" if fitted else ""
+            what = f"{name}: {count(images, 'image')}{how}"
         lines.append(f"  {datetime.fromtimestamp(path.stat().st_mtime):%Y-%m-%d %H:%M}  {what}")
     downloads = [path for path in (cache_folder() / "downloads").rglob("*") if path.is_file()]
     downloaded = sum(path.stat().st_size for path in downloads)

@@ -6,12 +6,23 @@ from typing import Annotated
 
 import typer
 
-from .options import Where, check_figure, parse_where, save_figure
+from .options import (
+    Cap,
+    Floor,
+    Where,
+    adjusted,
+    check_figure,
+    parse_preparation,
+    parse_where,
+    save_figure,
+)
 
 
 def check(
     study: Annotated[str, typer.Argument(help="A study folder, or delorme2004.")],
     where: Where = None,
+    floor: Floor = None,
+    cap: Cap = None,
     figure: Annotated[
         Path | None,
         typer.Option(help="Where to draw: .png, .pdf or .svg.", show_default="check-STUDY.png"),
@@ -24,7 +35,8 @@ def check(
 
     if figure:
         check_figure(figure)
-    found = humanrt.check(humanrt.load_study(study).select(**parse_where(where or [])))
+    selection, preparation = parse_where(where or []), parse_preparation(floor=floor, cap=cap)
+    found = humanrt.check(adjusted(humanrt.load_study(study), selection, preparation))
     print(found, flush=True)
     name = re.sub(r"[^\w.-]+", "-", found.study.name)
     save_figure(lambda: found.plot(Figure()), figure or Path(f"check-{name}.png"))

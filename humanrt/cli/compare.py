@@ -8,7 +8,19 @@ from typing import Annotated
 import typer
 
 from ..errors import InputError
-from .options import Device, Overwrite, RandomState, Where, parse_where, save_and_print
+from .options import (
+    Cap,
+    Device,
+    Floor,
+    Overwrite,
+    RandomState,
+    Where,
+    adjusted,
+    parse_preparation,
+    parse_where,
+    reserving,
+    save_and_print,
+)
 
 
 def compare(
@@ -33,9 +45,13 @@ def compare(
         ),
     ] = "threshold",
     where: Where = None,
+    floor: Floor = None,
+    cap: Cap = None,
+    readout: Annotated[
+        str, typer.Option(help="regularised, or paper: Adam from random weights, in five folds.")
+    ] = "regularised",
     seeds: Annotated[
-        int,
-        typer.Option(min=1, help="How often to fit each readout. Fewer make r noisier and lower."),
+        int, typer.Option(min=1, help="How often to fit each readout, with --readout paper.")
     ] = 10,
     random_state: RandomState = 0,
     device: Device = "auto",
@@ -55,25 +71,28 @@ def compare(
     import humanrt
 
     from ..report.store import DESTINATION
-    from ..sweep import connect
+    from ..sweep import connect, local_device
 
-    selection = parse_where(where or [])
-    if out is not None:
-        DESTINATION.check(out.expanduser(), overwrite)
-    study = humanrt.load_study(data).select(**selection) if selection else data
-    with connect(scheduler) as executor:
-        result = humanrt.compare(
-            models,
-            study,
-            rule=rule,
-            seeds=seeds,
-            random_state=random_state,
-            device=device,
-            executor=executor,
-            cache=cache,
-        )
-    save = partial(result.save, overwrite=overwrite, show_images=show_images or None)
-    save_and_print(result, save, out, "Report")
+    selection, preparation = parse_where(where or []), parse_preparation(floor=floor, cap=cap)
+    with reserving(DESTINATION, out, overwrite):
+        study: str | humanrt.Study = data  # by name, so that a mistyped model is refused sooner
+        if selection or preparation:
+            loaded = humanrt.load_study(data, device=local_device(device, scheduler), cache=cache)
+            study = adjusted(loaded, selection, preparation)
+        with connect(scheduler) as executor:
+            result = humanrt.compare(
+                models,
+                study,
+                rule=rule,
+                readout=readout,
+                seeds=seeds,
+                random_state=random_state,
+                device=device,
+                executor=executor,
+                cache=cache,
+            )
+        save = partial(result.save, overwrite=overwrite, show_images=show_images or None)
+        save_and_print(result, save, out, "Report")
     if result.failures:
         raise InputError(
             f"{', '.join(result.failures)} failed. The other models' results were kept."

@@ -6,7 +6,15 @@ from typing import Annotated
 
 import typer
 
-from .options import Device, Overwrite, RandomState, check_figure, save_and_print, save_figure
+from .options import (
+    Device,
+    Overwrite,
+    RandomState,
+    check_figure,
+    reserving,
+    save_and_print,
+    save_figure,
+)
 
 
 def evaluate(
@@ -42,20 +50,19 @@ def evaluate(
 
     from ..training.evaluation.evaluation import DESTINATION
 
-    if out is not None:
-        DESTINATION.check(out.expanduser(), overwrite)
-    found = humanrt.evaluate(
-        models,
-        data,
-        split=split,
-        most_images=most_images,
-        threshold=threshold or (),
-        corrupt=corrupt,
-        ablations=ablations,
-        random_state=random_state,
-        device=device,
-    )
-    save_and_print(found, partial(found.save, overwrite=overwrite), out, "Tables and figures")
+    with reserving(DESTINATION, out, overwrite):
+        found = humanrt.evaluate(
+            models,
+            data,
+            split=split,
+            most_images=most_images,
+            threshold=threshold or (),
+            corrupt=corrupt,
+            ablations=ablations,
+            random_state=random_state,
+            device=device,
+        )
+        save_and_print(found, partial(found.save, overwrite=overwrite), out, "Tables and figures")
 
 
 def lateral(

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -12,6 +13,9 @@ from ..errors import InputError
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from ..output.destination import Destination
+    from ..study import Study
+
 _FIGURE_FORMATS = (".png", ".pdf", ".svg")
 
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an earlier result in --out.")]
@@ -20,6 +24,22 @@ Images = Annotated[
     str, typer.Option(help="mnist, fashion-mnist, or a folder of class folders or of idx files.")
 ]
 RandomState = Annotated[int, typer.Option(min=0, help="Fixes everything that is drawn at random.")]
+Floor = Annotated[
+    str | None,
+    typer.Option(
+        metavar="SECONDS|off",
+        help="Leave out responses faster than this.",
+        show_default="the study's, or 0.1",
+    ),
+]
+Cap = Annotated[
+    str | None,
+    typer.Option(
+        metavar="IQRS|off",
+        help="Cap RTs this many interquartile ranges above each participant's upper quartile.",
+        show_default="the study's, or 3",
+    ),
+]
 Where = Annotated[
     list[str] | None,
     typer.Option(metavar="COLUMN=VALUE", help="Keep only these trials. May be repeated."),
@@ -38,6 +58,25 @@ def parse_where(conditions: list[str]) -> dict[str, list[str]]:
     return selection
 
 
+def parse_preparation(**options: str | None) -> dict[str, float | None]:
+    """Return those of --floor and --cap that were given."""
+
+    def number(name: str, text: str) -> float | None:
+        try:
+            return None if text.lower() in ("off", "none", "false") else float(text)
+        except ValueError as error:
+            raise InputError(f"--{name} takes a number, or off, not {text!r}.") from error
+
+    return {name: number(name, text) for name, text in options.items() if text is not None}
+
+
+def adjusted(
+    study: "Study", selection: dict[str, list[str]], preparation: dict[str, float | None]
+) -> "Study":
+    """Apply the command's options on top of the study's own settings."""
+    return study.select(**selection).prepare(**dict(study.preparation) | preparation)
+
+
 def check_figure(path: Path) -> None:
     if path.suffix.lower() not in _FIGURE_FORMATS:
         raise InputError(f"--figure must end in {', '.join(_FIGURE_FORMATS)}, not {path}.")
@@ -51,6 +90,13 @@ def save_figure(draw: Callable[[], "Figure"], path: Path) -> None:
     with style():
         draw().savefig(path, dpi=150)
     print(f"\nFigure: {path}")
+
+
+def reserving(
+    destination: "Destination", out: Path | None, overwrite: bool
+) -> AbstractContextManager[None]:
+    """Claim --out before the long work, so that a second run is refused before it does any."""
+    return nullcontext() if out is None else destination.reserved(out.expanduser(), overwrite)
 
 
 def save_and_print(

@@ -8,6 +8,7 @@ from ..errors import InputError
 from .load import load_model
 from .names import expand, members, parse_name, short_name
 from .network import Network
+from .stepper import Stepper
 
 Model = str | Network | nn.Module
 Models = Model | Iterable[Model] | Mapping[str, Model]
@@ -45,6 +46,17 @@ def needs_readouts(model: str | Network) -> bool:
         "fitted" in name.options or not ("own" in name.options or name.network.startswith("ora-"))
         for name in map(parse_name, members(model))
     )
+
+
+def stops_by_itself(model: str | Network, labels: list[str]) -> bool:
+    """Whether its `Evidence` for these labels will have a stopping time. It runs no image."""
+    if isinstance(model, str):
+        # An ensemble has none, and of the named networks only ora does, which loads quickly.
+        if len(members(model)) > 1 or not parse_name(model).network.startswith("ora-"):
+            return False
+        model = load_model(model)
+    has_threshold = isinstance(model.module, Stepper) and bool(model.module.threshold)
+    return has_threshold and model.uses_own_outputs(labels)
 
 
 def _with_wildcards(models: list[Model]) -> list[Model]:

@@ -2,15 +2,14 @@
 
 import copy
 import hashlib
-import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from ..errors import InputError, check_whole_number, closest
-from .preprocess import Preprocessing
+from ..errors import InputError, check_whole_number, closest, some
+from .preprocess import Preprocessing, without_addresses
 from .stepper import Stepper
 
 N_READOUTS = 8
@@ -71,8 +70,11 @@ class Network:
         self.classes = module.classes if isinstance(module, Stepper) else None
         if classes is not None:
             self.classes = [str(each) for each in classes]
-            if isinstance(classes, str) or len(set(self.classes)) < len(self.classes):
-                raise InputError(f"classes must list each output's name once, not {classes!r}.")
+            unordered = isinstance(classes, str | set | frozenset | Mapping)
+            if unordered or len(set(self.classes)) < len(self.classes):
+                raise InputError(
+                    f"classes must list each output's name once, in order, not {classes!r}."
+                )
         stops = isinstance(module, Stepper) and module.threshold and readouts is None
         self.evidence = evidence or (
             "own" if classes is not None else "either" if stops else "fitted"
@@ -92,7 +94,7 @@ class Network:
             "network": self.name,
             "cache_key": self.cache_key,
             "asked_readouts": self.readouts,
-            "layers_sha256": hashlib.sha256(_layers(self.module).encode()).hexdigest(),
+            "layers_sha256": hashlib.sha256(without_addresses(self.module).encode()).hexdigest(),
             "weights": self._origin + edited,
             "weights_sha256": now,
             "parameters": sum(parameter.numel() for parameter in self.module.parameters()),
@@ -102,6 +104,14 @@ class Network:
             "recurrent": self.recurrent,
             "placement": "steps" if self.stepped else layers,
         }
+
+    def uses_own_outputs(self, labels: list[str]) -> bool:
+        """Whether its own outputs are its evidence for these labels, instead of fitted readouts."""
+        unknown = [label for label in labels if label not in (self.classes or ())]
+        if self.evidence == "own" and unknown:
+            knows = f"It knows {some(self.classes)}." if self.classes else "Give classes=."
+            raise InputError(f"{self.name} has no output of its own for {some(unknown)}. {knows}")
+        return self.evidence != "fitted" and not unknown
 
     def provenance(self) -> dict[str, str]:
         return {key: value for key, value in self.describe().items() if key.startswith("weights")}
@@ -160,11 +170,6 @@ def to_channels_last(module: nn.Module) -> None:
     for parameter in module.parameters():
         if parameter.ndim == 4:
             parameter.data = parameter.data.contiguous(memory_format=torch.channels_last)
-
-
-def _layers(module: nn.Module) -> str:
-    """Return the layers and their settings, without addresses, which differ between processes."""
-    return re.sub(r"0x[0-9a-fA-F]+", "", repr(module))
 
 
 def hash_weights(module: nn.Module) -> str:

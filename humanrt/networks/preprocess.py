@@ -1,5 +1,6 @@
 """From a stimulus to a network's input: the whole image, padded, never cropped or stretched."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -77,7 +78,13 @@ class UserPreprocessing:
 
     def describe(self) -> dict[str, object]:
         name = getattr(self.transform, "__qualname__", None)
-        return {"transform": name or " ".join(repr(self.transform).split()), "views": self.views}
+        described = name or " ".join(without_addresses(self.transform).split())
+        return {"transform": described, "views": self.views}
+
+
+def without_addresses(value: object) -> str:
+    """Return its repr without memory addresses, which differ between processes."""
+    return re.sub(r" at 0x[0-9a-fA-F]+", "", repr(value))
 
 
 Preprocessing = OwnPreprocessing | UserPreprocessing

@@ -80,12 +80,9 @@ class Probe:
             for layer, tap in zip(layers, chosen, strict=True)
         ]
         self._flops_per_tap = chosen[-1].flops / len(taps)
-        self._axes, self._maps = zip(*self._find_layouts(sample), strict=True)
-        if network.recurrent and len({readout.features for readout in self.readouts}) > 1:
-            raise InputError(
-                f"The steps of {self._name} share one readout, so they must be one size, "
-                f"but have {[readout.features for readout in self.readouts]} features."
-            )
+        self._axes, self._maps = zip(*self._find_layouts(sample, network.recurrent), strict=True)
+        if network.recurrent:
+            _check_steps_line_up(self._name, chosen)
 
     def is_worth_recording(self, n_images: int) -> bool:
         return self._may_record and n_images * self._flops_per_tap >= _FLOPS_TO_REPAY_A_TAP
@@ -157,7 +154,7 @@ class Probe:
         return [Tap(*facts, flow.has_one_path(moment)) for facts, moment in seen]
 
     def _find_layouts(
-        self, sample: Callable[[list[int]], Tensor]
+        self, sample: Callable[[list[int]], Tensor], recurrent: bool
     ) -> Iterator[tuple[list[int], tuple[int, int, int]]]:
         """Yield each readout's axes with the batch first, and its shape for `as_maps`.
 
@@ -178,10 +175,12 @@ class Probe:
                     f"{tuple(a.shape)}, and 3 give {tuple(b.shape)}. "
                     "Name other layers with readouts=."
                 )
-            # In memory order, so that flattening copies nothing.
-            axes = grew + sorted(
-                set(range(a.ndim)) - set(grew), key=a.stride().__getitem__, reverse=True
-            )
+            # Memory order saves a copy. But steps share one readout, so their features must line
+            # up, however each step's tensor lies in memory.
+            others = [axis for axis in range(a.ndim) if axis not in grew]
+            if not recurrent:
+                others.sort(key=a.stride().__getitem__, reverse=True)
+            axes = grew + others
             first, again = a.permute(axes).reshape(2, -1)[0], b.permute(axes).reshape(3, -1)[2]
             if (first - again).double().norm() > 1e-2 * first.double().norm():
                 raise InputError(
@@ -190,6 +189,21 @@ class Probe:
                     "state kept between calls, or normalisation by the batch's own statistics."
                 )
             yield axes, _around_channels(a.shape, axes)
+
+
+def _check_steps_line_up(name: str, steps: list[Tap]) -> None:
+    """One readout needs the same feature in the same place at every step."""
+    shapes = [tap.shape for tap in steps]
+    if len({prod(shape) for shape in shapes}) > 1:
+        raise InputError(
+            f"The steps of {name} share one readout, so they must be one size, "
+            f"but have {[prod(shape) // 2 for shape in shapes]} features."
+        )
+    if len(set(shapes)) > len({len(shape) for shape in shapes}):  # flattening is no fault
+        raise InputError(
+            f"The steps of {name} share one readout, so their axes must be in one order, "
+            f"but two images give the shapes {shapes}."
+        )
 
 
 def _around_channels(shape: torch.Size, axes: list[int]) -> tuple[int, int, int]:

@@ -61,8 +61,7 @@ def from_pilot(study: Study) -> Basis:
     beyond_chance = each.var(ddof=1) - np.mean((1 - each.mean() ** 2) ** 2 / (n_images - 1))
     sensitivity_sd = min(np.sqrt(max(beyond_chance, 0)) / each.mean(), 1.0)
 
-    trials = study.trials[sort_trials(study)[0]]
-    trials = trials[trials["participant"].isin(cells.rt.index)]
+    trials = cells.trials
     standard = trials["rt"] / trials["participant"].map(cells.rt.std(axis=1))
     by_cell = standard.groupby([trials["participant"], trials["image"]]).agg(["size", "var"])
     kept = (1 / by_cell["size"]).mean()  # of one trial's noise, in a cell's mean
@@ -111,10 +110,6 @@ def with_models(
                 else ""
             )
         )
-    if difference is not None and not 0 < difference < 1:
-        raise InputError(f"difference must be between 0 and 1, not {difference}.")
-    if similarity is not None and not -1 < similarity < 1:
-        raise InputError(f"similarity must be between -1 and 1, not {similarity}.")
     difference = usual[0] if difference is None else difference
     similarity = usual[1] if similarity is None else similarity
     if difference < 1e-9:

@@ -76,6 +76,10 @@ def plan(
         )
     if not 0 < power < 1:
         raise InputError(f"power must be between 0 and 1, such as 0.8, not {power}.")
+    if difference is not None and not 0 < difference < 1:
+        raise InputError(f"difference must be between 0 and 1, not {difference}.")
+    if similarity is not None and not -1 < similarity < 1:
+        raise InputError(f"similarity must be between -1 and 1, not {similarity}.")
     check_whole_number("simulations", simulations, 1)
     check_whole_number("random_state", random_state, 0)
     designs = {

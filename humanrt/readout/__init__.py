@@ -1,5 +1,5 @@
-"""Activations, to PCA, to sigmoid readouts, to `Evidence`. Never sees a human RT."""
+"""Activations, to PCA, to readouts, to `Evidence`. Never sees a human RT."""
 
-from .reader import Reader
+from .reader import Reader, check_settings
 
-__all__ = ["Reader"]
+__all__ = ["Reader", "check_settings"]

@@ -1,28 +1,30 @@
 """One pass of every image through a network, into scratch files."""
 
 import gc
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing
 from functools import partial
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from ..arrays import Float32Array
+from ..arrays import Float32Array, FloatArray, IntArray
 from ..errors import InputError
 from ..networks import Network
 from ..networks.devices import is_out_of_memory
 from ..networks.probe import Probe
 from ..progress import progress_bar
 from ..study.stimuli import Stimuli
-from .cores import each
-from .pca import check_size
+from .cores import Outcome, each
+from .pca import check_size, pca_scores
 from .pooled import pool
 from .scratch import Scratch, check_space
 
 # Small batches keep a CPU's activations in its cache.
 _BATCH = {"cpu": 2}
 _BATCH_ELSEWHERE = 32
+_MOST_IMAGES_SIDE_BY_SIDE = 2000  # each thread holds several image × image matrices
 
 
 class Activations:
@@ -41,6 +43,7 @@ class Activations:
         self, network: Network, stimuli: Stimuli, images: Sequence[str], device: torch.device
     ) -> None:
         self._network, self._stimuli, self._images = network, stimuli, images
+        self.device, self.recurrent = device, network.recurrent
         self._batch = _BATCH.get(device.type, _BATCH_ELSEWHERE)
         self._probe = Probe(network, device, self._sample)
         self.readouts = self._probe.readouts
@@ -87,6 +90,29 @@ class Activations:
         if not self.informative.any():
             raise InputError(f"{self._network.name} gives the same activations for every image.")
 
+    @property
+    def live(self) -> list[int]:
+        """The informative readouts."""
+        return np.flatnonzero(self.informative).tolist()
+
+    def for_each_layer(self, work: Callable[[int], Outcome]) -> list[Outcome]:
+        """Do the work for each informative readout, side by side where memory allows."""
+        side_by_side = self.device.type == "cpu" and len(self._images) <= _MOST_IMAGES_SIDE_BY_SIDE
+        return each(work, self.live, in_threads=side_by_side)
+
+    def layer_scores(self, layer: int, training_sets: list[IntArray]) -> Iterator[FloatArray]:
+        """Yield a layer's (n_images, n_components) PCA scores for each set, then free its file."""
+        with closing(self.matrices[layer]) as matrix:
+            yield from pca_scores(matrix.blocks(), matrix.shape, training_sets, device=self.device)
+
+    def step_scores(self, training_sets: list[IntArray]) -> Iterator[FloatArray]:
+        """Yield each set's (n_steps, n_images, n_components) scores, from one PCA of all steps."""
+        (matrix,) = self.matrices
+        rows = np.arange(matrix.shape[0]).reshape(-1, len(self._images))[self.informative]
+        training_rows = [rows[:, training].ravel() for training in training_sets]
+        for scores in pca_scores(matrix.blocks(), matrix.shape, training_rows, device=self.device):
+            yield scores[rows]
+
     def _run(self, start: int, stop: int) -> None:
         """Run these images, in ever smaller batches if the device runs out of memory."""
         while start < stop:
@@ -123,7 +149,7 @@ class Activations:
             first = self._first_rows.setdefault(index, rows[0].copy())
             if np.abs(rows - first).max() > 1e-5 * np.abs(first).max():
                 self.informative[index] = True
-        if self._network.recurrent:
+        if self.recurrent:
             self.matrices[0].write(index * len(self._images) + start, rows)
         else:
             self.matrices[index].write(start, rows)

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 from sklearn.model_selection import StratifiedGroupKFold
 
 from ..arrays import IntArray
 from ..errors import InputError, check_limit, some
+from ..study.families import find_families
 from ..study.stimuli import Stimuli
 
 N_FOLDS = 5
@@ -19,21 +18,26 @@ MOST_LABELS = 100
 
 @dataclass(frozen=True)
 class Folds:
-    """The images to run, test images first, and the (training, held-out) rows of each fit.
+    """The images to run, test images first, and which of them may train the readout of which.
 
     Attributes
     ----------
     targets : each image's label, as an index into `classes`.
+    families : a number that an image shares with its copies and its group.
+    originals : the row of each image's first copy, which may be its own.
+    separate : whether the training images are enough for the paper's readouts on their own.
     n_dropped : training images left out for being a copy or a version of a test image.
-    shortage : why there are no `splits`, if there are none. A network's own outputs need none.
+    shortage : why no readout can be fitted, if none can. A network's own outputs need none.
     """
 
     images: list[str]
     targets: IntArray
     classes: list[str]
+    families: IntArray
+    originals: IntArray
     n_test: int
+    separate: bool
     n_dropped: int
-    splits: list[tuple[IntArray, IntArray]]
     images_sha256: str
     shortage: str
 
@@ -41,9 +45,31 @@ class Folds:
     def test_labels(self) -> list[str]:
         return [self.classes[target] for target in self.targets[: self.n_test]]
 
-    def require_splits(self) -> None:
+    def require_enough_images(self) -> None:
         if self.shortage:
             raise InputError(self.shortage)
+
+    def training_rows(self) -> IntArray:
+        """Return the images that regularised readouts are fitted to, one family out at a time.
+
+        Separate training images must still have every label when any one family is left out.
+        """
+        rows = np.arange(self.n_test, len(self.images))
+        per_label = pd.Series(self.families[rows]).groupby(self.targets[rows]).nunique()
+        return rows if self.separate and per_label.min() > 1 else np.arange(len(self.images))
+
+    def splits(self, random_state: int) -> list[tuple[IntArray, IntArray]]:
+        """Return the (training, held-out) rows of each fit of the paper's readouts."""
+        test, training = np.split(np.arange(len(self.images)), [self.n_test])
+        if self.separate:
+            return [(training, test)]
+        if self.shortage:
+            return []
+        # Shuffled here, so that the folds do not hang on scikit-learn's own way of shuffling.
+        shuffled = np.random.default_rng(random_state).permutation(self.n_test)
+        families = shuffled[pd.factorize(self.families[test])[0]]
+        folding = StratifiedGroupKFold(N_FOLDS).split(test, self.targets[test], families)
+        return [(np.concatenate([fit, training]), rest) for fit, rest in folding if len(rest)]
 
     def check_images(self, stimuli: Stimuli) -> None:
         """A worker, or a sweep that has run for hours, may find other pixels under these names."""
@@ -53,8 +79,8 @@ class Folds:
             )
 
 
-def plan_folds(stimuli: Stimuli, random_state: int) -> Folds:
-    """Check the labels and every image file, then split."""
+def plan_folds(stimuli: Stimuli) -> Folds:
+    """Check the labels and every image file, and find the copies and groups."""
     table = stimuli.table
     classes = sorted(set(table["label"]))
     if len(classes) < 2:
@@ -64,7 +90,7 @@ def plan_folds(stimuli: Stimuli, random_state: int) -> Folds:
         )
     check_limit(len(classes), MOST_LABELS, "labels to read out")
     pixels = stimuli.fingerprints()
-    table = table.assign(family=_families(pixels, table["group"]))
+    table = table.assign(family=find_families(pixels, table["group"]))
     test, offered = table[table["role"] == "test"], table[table["role"] == "training"]
     training = offered[~offered["family"].isin(test["family"])]
     if test.empty:
@@ -75,44 +101,28 @@ def plan_folds(stimuli: Stimuli, random_state: int) -> Folds:
             "label, so no readout can learn it."
         )
     used = pd.concat([test, training])
-    targets = pd.Index(classes).get_indexer(used["label"])
-    test_rows, training_rows = np.arange(len(test)), np.arange(len(test), len(used))
-
+    separate = len(training) > len(test) and training["label"].nunique() == len(classes)
     sizes, shortage = test.groupby("label")["family"].nunique(), ""
-    if len(training) > len(test) and training["label"].nunique() == len(classes):
-        splits = [(training_rows, test_rows)]
-    elif sizes.min() < N_FOLDS:
+    if not separate and sizes.min() < N_FOLDS:
         shortage = (
             f"Cross-fitting needs {N_FOLDS} different test images of each label (copies and "
             f"groups count as one), but {sizes.idxmin()} has {sizes.min()}. Add images, or "
             "give more training images than test images."
         )
-        splits = []
-    else:
-        # Shuffled here, so that the folds do not hang on scikit-learn's own way of shuffling.
-        shuffled = np.random.default_rng(random_state).permutation(len(test))
-        families = shuffled[pd.factorize(test["family"])[0]]
-        folding = StratifiedGroupKFold(N_FOLDS)
-        splits = [
-            (np.concatenate([fit, training_rows]), held_out)
-            for fit, held_out in folding.split(test_rows, targets[test_rows], families)
-            if len(held_out)
-        ]
-    digest, n_dropped = _digest(pixels[used.index]), len(offered) - len(training)
-    return Folds(list(used.index), targets, classes, len(test), n_dropped, splits, digest, shortage)
+    _, first, picture = np.unique(pixels[used.index], return_index=True, return_inverse=True)
+    return Folds(
+        images=list(used.index),
+        targets=pd.Index(classes).get_indexer(used["label"]),
+        classes=classes,
+        families=used["family"].to_numpy(np.intp),
+        originals=first[picture],
+        n_test=len(test),
+        separate=separate,
+        n_dropped=len(offered) - len(training),
+        images_sha256=_digest(pixels[used.index]),
+        shortage=shortage,
+    )
 
 
 def _digest(fingerprints: pd.Series) -> str:
     return hashlib.sha256("".join(fingerprints).encode()).hexdigest()
-
-
-def _families(pixels: pd.Series, groups: pd.Series) -> IntArray:
-    """Number the sets of images that are tied by equal pixels or by a group, directly or not."""
-    n = len(pixels)
-    by_pixels = pd.factorize(pixels)[0]
-    by_group = pd.factorize(groups)[0] + n
-    grouped = (groups != "").to_numpy()
-    links = coo_array(
-        (np.ones(grouped.sum()), (by_pixels[grouped], by_group[grouped])), (2 * n, 2 * n)
-    )
-    return connected_components(links, directed=False)[1][by_pixels]

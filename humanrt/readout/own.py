@@ -7,7 +7,7 @@ import torch
 
 from ..decisions.entropy import log_entropy
 from ..decisions.stopping import stopping_step
-from ..errors import InputError, some
+from ..errors import InputError
 from ..evidence import Evidence
 from ..networks import Network
 from ..networks.devices import inference
@@ -16,14 +16,6 @@ from ..progress import progress_bar
 from ..study.stimuli import Stimuli
 from .activations import load_batch
 from .folds import Folds
-
-
-def uses_own_outputs(network: Network, labels: list[str]) -> bool:
-    unknown = [label for label in labels if label not in (network.classes or ())]
-    if network.evidence == "own" and unknown:
-        knows = f"It knows {some(network.classes)}." if network.classes else "Give classes=."
-        raise InputError(f"{network.name} has no output of its own for {some(unknown)}. {knows}")
-    return network.evidence != "fitted" and not unknown
 
 
 def own_evidence(

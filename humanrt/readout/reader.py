@@ -1,8 +1,7 @@
 """From a network and images to `Evidence`."""
 
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import closing
+from collections.abc import Callable
 from dataclasses import asdict
 from functools import cache
 from importlib.metadata import version
@@ -11,11 +10,10 @@ from typing import Any
 import numpy as np
 import timm
 import torch
-from numpy.typing import NDArray
 
-from ..arrays import FloatArray
+from ..arrays import BoolArray, FloatArray
 from ..cache import Entry
-from ..errors import InputError, check_whole_number
+from ..errors import InputError, check_whole_number, closest
 from ..evidence import MADE_BY_READ_OUT, Evidence
 from ..networks import Network
 from ..networks.devices import choose_device
@@ -26,24 +24,28 @@ from ..networks.preprocess import UserPreprocessing
 from ..progress import progress_bar
 from ..study.stimuli import Stimuli
 from .activations import Activations
-from .cores import each
 from .folds import plan_folds
-from .own import own_evidence, uses_own_outputs
-from .pca import N_COMPONENTS, pca_scores
-from .pooled import fit_ridge
-from .sigmoid import LEARNING_RATE, N_ITERATIONS, fit_feedforward, fit_recurrent, glorot
-
-# Each fit's logits, for the informative readouts, and the number of components of each.
-Fits = Iterator[tuple[FloatArray, list[int]]]
-
+from .own import own_evidence
+from .paper import PaperReadouts
+from .pca import N_COMPONENTS
+from .regularised import RegularisedReadouts
 
 # Raise this with any change to the logits that the same weights and images give.
-METHOD = 3
-
-_MOST_IMAGES_SIDE_BY_SIDE = 2000  # each thread holds several image × image matrices
+METHOD = 4
+READOUTS = ("regularised", "paper")
 
 # What each name turned out to be, so that asking again in this process loads no weights.
 _SEEN: dict[str, dict[str, Any]] = {}
+
+
+def check_settings(readout: str, seeds: int, random_state: int) -> None:
+    if readout not in READOUTS:
+        raise InputError(
+            f"readout must be {' or '.join(READOUTS)}, not {readout!r}."
+            + closest(str(readout), READOUTS, 1)
+        )
+    check_whole_number("seeds", seeds, 1)
+    check_whole_number("random_state", random_state, 0)
 
 
 class Reader:
@@ -56,21 +58,26 @@ class Reader:
         self,
         stimuli: Stimuli | None,
         *,
+        readout: str,
         seeds: int,
         random_state: int,
         device: str,
         cache: bool,
     ) -> None:
-        check_whole_number("seeds", seeds, 1)
-        check_whole_number("random_state", random_state, 0)
+        check_settings(readout, seeds, random_state)
         if stimuli is None:
             raise InputError(
                 "A network needs the images, but this study has no stimuli. "
                 "Put them in its folder's images/, or give Study(trials, stimuli)."
             )
-        self.seeds, self.random_state = int(seeds), int(random_state)
         self.device, self.cache = device, cache
-        self.stimuli, self.folds = stimuli, plan_folds(stimuli, self.random_state)
+        self.stimuli, self.folds = stimuli, plan_folds(stimuli)
+        self._regularised = RegularisedReadouts(self.folds)
+        self._readouts = (
+            PaperReadouts(self.folds, int(seeds), int(random_state))
+            if readout == "paper"
+            else self._regularised
+        )
 
     def one(self, model: Model) -> Evidence:
         """Check and read out a model as a user gave it."""
@@ -112,95 +119,39 @@ class Reader:
         folds.check_images(self.stimuli)
         if isinstance(network.preprocess, UserPreprocessing):
             network.preprocess.check(max(self.stimuli.load(folds.images[0]).size))
-        if uses_own_outputs(network, folds.classes):
+        if network.uses_own_outputs(folds.classes):
             return own_evidence(network, self.stimuli, folds, device, label, info)
-        folds.require_splits()
+        folds.require_enough_images()
         with Activations(network, self.stimuli, folds.images, device) as activations:
             activations.record(label)
-            live = np.flatnonzero(activations.informative)
-            pooled = self._pooled(activations)
-            logits = np.zeros((self.seeds, *pooled.shape[1:]))
-            components = np.zeros((len(folds.splits), len(activations.readouts)), int)
-            fits = (self._recurrent if network.recurrent else self._feedforward)(
-                activations, device
-            )
-            with progress_bar(f"{label}: readouts", len(folds.splits)) as advance:
-                for index, (fitted, kept) in enumerate(fits):
-                    held_out = folds.splits[index][1]
-                    logits[:, held_out[:, None], live] = fitted[:, held_out]
-                    components[index, live] = kept
-                    advance(1)
+            with progress_bar(f"{label}: readouts", 2) as advance:
+                pooled = self._regularised.fit_pooled(activations)
+                activations.pooled.clear()  # PCA needs the room
+                advance(1)
+                logits, facts = self._readouts.fit(activations)
+                advance(1)
+        fitted = dict(zip(activations.live, facts, strict=True))
         readouts = [
-            asdict(readout) | {"components": int(kept)}
-            for readout, kept in zip(activations.readouts, components.min(axis=0), strict=True)
+            asdict(readout) | fitted.get(index, {"components": 0})
+            for index, readout in enumerate(activations.readouts)
         ]
         return Evidence(
-            logits,
+            _at_every_readout(logits, activations.informative),
             folds.images[: folds.n_test],
             labels=folds.test_labels,
             classes=folds.classes,
-            pooled=pooled,
+            pooled=_at_every_readout(pooled, activations.informative),
             info=info | {"readouts": readouts},
         )
-
-    def _pooled(self, activations: Activations) -> FloatArray:
-        """Return the ridge readouts' outputs, and free their features before PCA needs the room."""
-        folds, n_classes = self.folds, len(self.folds.classes)
-        shape = (2, folds.n_test, len(activations.readouts))
-        outputs = np.zeros(shape if n_classes == 2 else (*shape, n_classes))
-
-        def fit(layer: int) -> None:
-            means, maxima = activations.pooled[layer]
-            for training, held_out in folds.splits:
-                fitted = [
-                    fit_ridge(features, folds.targets, training, n_classes)[held_out]
-                    for features in ([means] if np.array_equal(means, maxima) else [means, maxima])
-                ]
-                outputs[:, held_out, layer] = fitted
-
-        live = np.flatnonzero(activations.informative).tolist()
-        each(fit, live, in_threads=len(folds.images) <= _MOST_IMAGES_SIDE_BY_SIDE)
-        activations.pooled.clear()
-        return outputs
-
-    def _feedforward(self, activations: Activations, device: torch.device) -> Fits:
-        training_sets = [training for training, _ in self.folds.splits]
-        live = np.flatnonzero(activations.informative).tolist()
-
-        def reduce(layer: int) -> list[NDArray[np.float32]]:
-            matrix = activations.matrices[layer]
-            by_fold = pca_scores(matrix.blocks(), matrix.shape, training_sets, device=device)
-            with closing(matrix):
-                return [scores.astype(np.float32) for scores in by_fold]
-
-        side_by_side = device.type == "cpu" and len(self.folds.images) <= _MOST_IMAGES_SIDE_BY_SIDE
-        by_layer = each(reduce, live, in_threads=side_by_side)
-        for training, *scores in zip(training_sets, *by_layer, strict=True):
-            kept = [layer.shape[1] for layer in scores]
-            start = [
-                glorot(n, self.seeds, self.random_state, layer, len(self.folds.classes))
-                for layer, n in zip(live, kept, strict=True)
-            ]
-            yield fit_feedforward(scores, self.folds.targets, training, start, device), kept
-
-    def _recurrent(self, activations: Activations, device: torch.device) -> Fits:
-        (matrix,), folds = activations.matrices, self.folds
-        rows = np.arange(matrix.shape[0]).reshape(-1, len(folds.images))[activations.informative]
-        training_rows = [rows[:, training].ravel() for training, _ in folds.splits]
-        by_fold = pca_scores(matrix.blocks(), matrix.shape, training_rows, device=device)
-        for (training, _), scores in zip(folds.splits, by_fold, strict=True):
-            start = glorot(scores.shape[1], self.seeds, self.random_state, 0, len(folds.classes))
-            logits = fit_recurrent(scores[rows], folds.targets, training, start, device)
-            yield logits, [scores.shape[1]] * len(rows)
 
     def _ingredients(self) -> dict[str, Any]:
         """Return what the logits depend on, beyond what their `info` records."""
         folds = self.folds
         return {
-            "method": [METHOD, version("humanrt"), version("pillow")],
+            "method": [METHOD, version("humanrt"), version("pillow"), version("scikit-learn")],
             "images": folds.images,
             "labels": [folds.classes, folds.targets.tolist()],
-            "splits": [[rows.tolist() for rows in split] for split in folds.splits],
+            "families": folds.families.tolist(),
         }
 
     def _describe(self, device: torch.device) -> dict[str, Any]:
@@ -208,13 +159,9 @@ class Reader:
         return {
             "made_by": MADE_BY_READ_OUT,
             "fit": {
-                "seeds": self.seeds,
-                "random_state": self.random_state,
+                **self._readouts.describe(),
                 "max_components": N_COMPONENTS,
-                "learning_rate": LEARNING_RATE,
-                "iterations": N_ITERATIONS,
                 "classes": len(folds.classes),
-                "folds": len(folds.splits),
                 "test_images": folds.n_test,
                 "training_images": len(folds.images) - folds.n_test,
                 "dropped_training_images": folds.n_dropped,
@@ -224,6 +171,13 @@ class Reader:
             "device": device.type,
             "versions": {"torch": str(torch.__version__), "timm": timm.__version__},
         }
+
+
+def _at_every_readout(logits: FloatArray, informative: BoolArray) -> FloatArray:
+    """Put logits of 0 at the readouts that were not fitted."""
+    full = np.zeros((*logits.shape[:2], len(informative), *logits.shape[3:]))
+    full[:, :, informative] = logits
+    return full
 
 
 def _identify(model: str | Network, load: Callable[[], Network]) -> dict[str, Any]:

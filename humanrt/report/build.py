@@ -20,7 +20,8 @@ from ..study.cells import Cells, mean_rts
 from .accuracy import score_errors, speed_accuracy
 from .contrasts import by_model, pairwise_table, score_table
 from .controls import Controls, beyond_labels, ceiling_beyond_labels
-from .predict import image_labels, predict
+from .pooling import pooled_columns
+from .predict import as_shown, image_labels, predict
 from .result import Ceiling, Result
 
 _LIBRARIES = ("humanrt", "numpy", "scipy", "pandas", "scikit-learn", "pingouin", "pillow")
@@ -52,7 +53,8 @@ def build_result(
     tables = {name: pseudo_values(headline[name].rt, people) for name in tested}
 
     labels = image_labels(study, list(evidence.values()), images)
-    readouts = _readouts(evidence)
+    shown = {name: as_shown(name, model, study) for name, model in evidence.items()}
+    readouts = _readouts(shown)
     scores = score_table(r, tables, people)
     scores["accuracy"] = readouts.drop_duplicates("model", keep="last").set_index("model")[
         "accuracy"
@@ -82,7 +84,7 @@ def build_result(
         controls=controls.scores(),
         against_controls=controls.against(r, tables),
         images=_images(people, labels).join(controls.statistics),
-        speed_accuracy=speed_accuracy(evidence, readouts),
+        speed_accuracy=speed_accuracy(shown, readouts),
         **errors,
         exclusions=cells.exclusions,
         failures=dict(failures),
@@ -139,8 +141,9 @@ def _readouts(evidence: Mapping[str, Evidence]) -> pd.DataFrame:
             {"model": name, "step": step + 1, **details[step], "accuracy": accuracy[step]}
             for step in range(steps)
         ]
-    columns = ["model", "step", "layer", "flops", "features", "components", "accuracy"]
-    return pd.DataFrame(rows, columns=columns).astype({"accuracy": float})
+    columns = ["model", "step", "layer", "flops", "features", "components"]
+    numbers = dict.fromkeys(["penalty", "alpha", "accuracy"], float)
+    return pd.DataFrame(rows, columns=[*columns, *numbers]).astype(numbers)
 
 
 def _within_label(
@@ -169,17 +172,30 @@ def _describe(study: Study, cells: Cells, people: People, labels: pd.Series) -> 
         "origin": study.origin,
         "simulated": study.simulated,
         "selection": study.selection,
+        "personal_columns": _personal_columns(study),
         "participants": len(cells.rt),
         "dropped_participants": len(cells.dropped),
         "excluded": study.excluded.model_dump(exclude_defaults=True),
         "images": cells.rt.shape[1],
         "items": people.n_items,
         "trials": len(study.trials) + study.n_unselected,
-        "trials_used": cells.n_trials,
+        "trials_used": len(cells.trials),
+        "prepare": study.preparation.model_dump(),
+        "trials_capped": cells.n_capped,
+        "pooled_columns": pooled_columns(study, cells),
         "missing_cells": int(np.isnan(people.rt).sum()),
         "ceiling_within_label": _within_label(pearson, people.others, people, labels),
         "ceiling_beyond_label": ceiling_beyond_labels(labels, people),
     }
+
+
+def _personal_columns(study: Study) -> list[str]:
+    """Return the selected columns whose values each belong to one participant, as IDs do."""
+    return [
+        name
+        for name in study.selection
+        if study.trials["participant"].groupby(study.column(name)).nunique().median() == 1
+    ]
 
 
 def _versions() -> dict[str, str]:

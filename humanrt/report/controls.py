@@ -49,7 +49,7 @@ class Controls:
                 self._notes[name] = f"does not apply: {unmeasured}"
             else:
                 features = self.statistics[columns].to_numpy()
-                self._add(name, regress([features], people, directed=False), people)
+                self._add(name, regress(features, people, directed=False), people)
 
     def _add(self, name: str, predicted: FloatArray, people: People) -> None:
         self._r[name] = r = model_r(predicted, people.rt)

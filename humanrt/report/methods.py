@@ -11,13 +11,15 @@ from ..evidence import MADE_BY_AVERAGE, MADE_BY_READ_OUT
 from ..scoring.inference import N_FLIPS
 from ..scoring.thresholds import N_THRESHOLDS
 from ..study.study import count_participants
+from . import anonymous
 from .result import ALL_STATISTICS, Result
+from .summary import without_a_ceiling
 
 Info = dict[str, Any]
 
 _CROSSING = (
     "A model's RT was the first step at which the entropy of its output fell below a threshold, "
-    "or else the last step, averaged over seeds. Thresholds were cross-validated by leaving out "
+    "or else the last step{seeds}. Thresholds were cross-validated by leaving out "
     "one participant and one {item} at a time. "
 )
 _RULES = {
@@ -32,16 +34,16 @@ _RULES = {
         "Each fold used the one threshold whose RTs correlated best with the other participants' "
         "mean RTs on the other images."
     ),
-    "area": "A model's RT was the entropy of its output, summed over steps and averaged over "
-    "seeds. Nothing was fitted to the RTs.",
-    "distance": "A model's RT was minus its log odds for the correct label, summed over steps and "
-    "averaged over seeds. Nothing was fitted to the RTs.",
+    "area": "A model's RT was the entropy of its output, summed over steps{seeds}. "
+    "This rule fits nothing to the RTs.",
+    "distance": "A model's RT was minus its log odds for the correct label, summed over "
+    "steps{seeds}. This rule fits nothing to the RTs.",
     "learned": "A model's RT was a regression on its evidence at each step (the log odds of the "
-    "correct label, the entropy and, where it had them, the outputs of ridge readouts of its "
+    "correct label, the entropy and, where it had them, the outputs of readouts of its "
     "spatially pooled features), cross-validated by leaving out one participant and one {item} at "
     "a time. Each fold averaged the standardised predictions of an equal-weights model and of "
     "ridge regressions, weighted by their marginal likelihood on the other participants' mean RTs.",
-    "stop": "A model's RT was its own stopping time. Nothing was fitted to the RTs.",
+    "stop": "A model's RT was its own stopping time. This rule fits nothing to the RTs.",
 }
 _VIEWS = {
     "small": "images shown at half size",
@@ -57,10 +59,15 @@ _PLACEMENTS = {
 
 def methods_paragraph(result: Result) -> str:
     item = "image" if result.study["items"] == result.study["images"] else "group of related images"
+    seeds = ", averaged over seeds" if _has_seeds(result) else ""
     sentences = [*_data(result), *_models(result)]
     if result.evidence:
-        sentences.append(_RULES[result.rule].format(item=item))
+        sentences.append(_RULES[result.rule].format(item=item, seeds=seeds))
     return " ".join(filter(None, [*sentences, *_inference(result), *_beyond_rts(result)]))
+
+
+def _has_seeds(result: Result) -> bool:
+    return any(len(model.logits) > 1 for model in result.evidence.values())
 
 
 def _and(items: Iterable[str]) -> str:
@@ -78,29 +85,46 @@ def _data(result: Result) -> Iterator[str]:
     )
     yield study["origin"]
     if study["selection"]:
-        chosen = (
-            f"{column} {' or '.join(values)}" for column, values in study["selection"].items()
-        )
-        yield f"Only trials with {_and(chosen)} were selected."
+        yield f"Only trials with {_and(anonymous.selections(result))} were selected."
     excluded = study.get("excluded", {})
-    for kind in ("participant", "image"):
-        if names := excluded.get(f"{kind}s"):
-            yield f"We excluded {count(len(names), kind)} ({_and(names)})."
-    bounds = [
-        f"{side} {excluded[key]:g} s"
-        for side, key in (("under", "rt_below"), ("over", "rt_above"))
-        if key in excluded
-    ]
-    trimming = f"without those {' or '.join(bounds)}" if bounds else "with no trimming"
+    if participants := excluded.get("participants"):
+        yield f"We excluded {count(len(participants), 'participant')}."
+    if images := excluded.get("images"):
+        yield f"We excluded {count(len(images), 'image')} ({_and(images)})."
+    yield from _extreme_trials(result)
     yield (
         f"RTs of correct responses ({study['trials_used']:,} of {study['trials']:,} trials) were "
-        f"averaged per participant and image, {trimming}, and each participant's mean was "
-        "subtracted before averaging across participants."
+        "averaged per participant and image, and each participant's mean was subtracted before "
+        "averaging across participants."
     )
+    if pooled := [found["column"] for found in study.get("pooled_columns", [])]:
+        yield f"Trials were pooled over {_and(pooled)}, although RTs differed between the levels."
     if missing := study["missing_cells"]:
         yield f"Of {study['participants'] * study['images']:,} such cells, {missing:,} were empty."
     if dropped := study["dropped_participants"]:
         yield f"We left out {count(dropped, 'further participant')} with too few usable RTs."
+
+
+def _extreme_trials(result: Result) -> Iterator[str]:
+    """Say only what humanrt did. The RTs that it was given may have been trimmed already."""
+    excluded, prepare = (result.study.get(key, {}) for key in ("excluded", "prepare"))
+    bounds = {
+        "faster": max(excluded.get("rt_below", 0), prepare.get("floor") or 0),
+        "slower": excluded.get("rt_above"),
+    }
+    for side, seconds in bounds.items():
+        if seconds:
+            left_out = result.exclusions.get(f"{side} than {seconds:g} s", 0)
+            yield (
+                f"Responses {side} than {seconds:g} s were not scored "
+                f"({count(left_out, 'correct response')})."
+            )
+    if cap := prepare.get("cap"):
+        yield (
+            f"Each participant's RTs were capped at {cap:g} interquartile ranges above the upper "
+            "quartile of their correct RTs, within any condition, which changed "
+            f"{count(result.study['trials_capped'], 'trial')}."
+        )
 
 
 def _models(result: Result) -> Iterator[str]:
@@ -171,6 +195,41 @@ def _network(recipe: Info) -> str:
 
 def _procedure(fit: Info) -> str:
     output = "sigmoid" if fit.get("classes", 2) == 2 else "softmax"
+    readouts = _regularised_fit if fit.get("readout") == "regularised" else _paper_fit
+    sentences = (
+        "image was padded with the display's background colour "
+        f"(RGB {', '.join(map(str, fit['background']))}), not cropped or stretched, to the "
+        "shape of the network's input. Activations were reduced by exact principal "
+        f"component analysis (PCA) to at most {fit['max_components']} components, "
+        f"and class-weighted {output} readouts of the image's label were {readouts(fit)}"
+    )
+    if dropped := fit["dropped_training_images"]:
+        sentences += (
+            f" We left out {count(dropped, 'training image')} "
+            "that duplicated or shared a group with a test image."
+        )
+    return sentences
+
+
+def _regularised_fit(fit: Info) -> str:
+    separate = count(fit["training_images"], "separate training image")
+    if fit["cross_fitted"]:
+        training = (
+            f"The PCA, which uses no labels, saw all {fit['test_images']:,} test images"
+            + (f" and {separate}" if fit["training_images"] else "")
+            + ". Each test image was read out by a regression on all the other images, less its "
+            "copies and its group."
+        )
+    else:
+        training = f"Both were fitted on {separate}."
+    return (
+        "fitted to these: a ridge regression, whose penalty and calibration were chosen by the "
+        "leave-one-out likelihood of the labels, and which gave no evidence unless that "
+        f"likelihood was reliably above chance. {training}"
+    )
+
+
+def _paper_fit(fit: Info) -> str:
     separate = count(fit["training_images"], "separate training image")
     if fit["folds"] == 1:
         training = f"Both were fitted on {separate}."
@@ -180,18 +239,8 @@ def _procedure(fit: Info) -> str:
             f"{fit['test_images']:,} test images was read out by a fit to the other folds"
             + (f" and {separate}." if fit["training_images"] else ".")
         )
-    if dropped := fit["dropped_training_images"]:
-        training += (
-            f" We left out {count(dropped, 'training image')} "
-            "that duplicated or shared a group with a test image."
-        )
     return (
-        "image was padded with the display's background colour "
-        f"(RGB {', '.join(map(str, fit['background']))}), not cropped or stretched, to the "
-        "shape of the network's input. Activations were reduced by exact principal "
-        f"component analysis (PCA) to at most {fit['max_components']} components, "
-        f"and class-weighted {output} readouts of the "
-        f"image's label were trained on these (Adam, learning rate {fit['learning_rate']}, "
+        f"trained on these (Adam, learning rate {fit['learning_rate']}, "
         f"{fit['iterations']:,} full-batch steps, {count(fit['seeds'], 'seed')}). {training}"
     )
 
@@ -202,6 +251,7 @@ def _inference(result: Result) -> Iterator[str]:
         "averaged over participants. The noise ceiling correlates each participant with the mean "
         "of the others (lower bound) and of all (upper bound)."
     )
+    yield without_a_ceiling(result)
     for name, note in result.scores.dropna(subset="r").query("note != ''")["note"].items():
         yield f"For {name}, {note}."
     study, pairs = result.study, len(result.pairwise)
@@ -237,7 +287,8 @@ def _beyond_rts(result: Result) -> Iterator[str]:
         facts = result.study["errors"]
         yield (
             "For errors, we correlated a model's probability of the correct label, averaged over "
-            f"steps and seeds, with the accuracy on {facts['images']:,} images of each of the "
+            f"steps{' and seeds' * _has_seeds(result)}, with the accuracy on "
+            f"{facts['images']:,} images of each of the "
             f"{count_participants(facts['participants'], result.simulated)} who made any. "
             "A missed response counted as an error."
         )

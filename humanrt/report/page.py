@@ -11,7 +11,7 @@ import pandas as pd
 from ..errors import InputError
 from ..output.tables import formatted
 from ..study.images import fit_image
-from . import summary
+from . import anonymous, summary
 from .result import SIMULATED, Result
 
 _N_EXTREMES = 5
@@ -65,6 +65,8 @@ def render_page(result: Result, figures: Mapping[str, bytes], show_images: bool 
         ]
     ).rename_axis("model")
     readouts = result.readouts.assign(flops=result.readouts["flops"].astype(float) / 1e9)
+    if "penalty" in readouts:  # it spans too many powers of ten for three decimals
+        readouts["penalty"] = readouts["penalty"].map("{:.2g}".format).replace("nan", "–")
     return _TEMPLATES.get_template("report.html").render(
         _opening(result),
         figures={name: _embed(png, "png") for name, png in figures.items()},
@@ -85,6 +87,7 @@ def render_page(result: Result, figures: Mapping[str, bytes], show_images: bool 
         mostly_category=summary.is_mostly_category(result),
         readouts=formatted(readouts.rename(columns={"flops": "GFLOP"}), empty_columns=False),
         extremes=[(name, *_extremes(rt)) for name, rt in rts],
+        exclusions=anonymous.exclusions(result),
         thumbnail=thumbnail,
         most_panels=summary.MOST_PANELS,
         names_only=has_files and not show_images,

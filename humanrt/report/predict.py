@@ -14,6 +14,7 @@ from ..scoring.learned import learned
 from ..scoring.people import People
 from ..scoring.rules import LEARNED, OWN_RULE, RULES, Prediction, apply_rules, fixed, unavailable
 from ..study import Study
+from ..study.cells import shown_images
 from ..study.names import KnownImages
 from ..study.tables import as_text
 
@@ -98,6 +99,18 @@ def study_names(label: str, names: Sequence[str], study: Study) -> pd.Index:
             f"{label} has more than one value for {some(index[index.duplicated()].unique())}."
         )
     return index
+
+
+def as_shown(label: str, model: Evidence, study: Study) -> Evidence:
+    """Keep the images of the selected trials, so that accuracy is of the same study as r."""
+    rows = np.flatnonzero(study_names(label, model.images, study).isin(shown_images(study)))
+    return Evidence(
+        model.logits[:, rows],
+        np.take(model.images, rows),
+        labels=model.labels and np.take(model.labels, rows),
+        classes=model.classes,
+        info=model.info,
+    )
 
 
 def _rows(label: str, names: Sequence[str], study: Study, images: Sequence[str]) -> IntArray:

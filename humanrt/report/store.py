@@ -5,6 +5,7 @@ import json
 import math
 import zlib
 from dataclasses import fields
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,9 @@ from ..output.destination import Destination, file_name, save_figure
 from ..spreadsheet import write_csv
 from .result import Ceiling, Result
 
-FORMAT = 2  # 1 lacked the tables that have a default in `Result`
+# 1 lacked the tables that have a default in `Result`. 2 lacked checksums, the regularised
+# readout and the treatment of extreme trials.
+FORMAT = 3
 
 _FIGURES = ("scores", "images", "predictions", "readouts", "category", "errors", "speed_accuracy")
 _CEILINGS = ("ceiling", "error_ceiling")
@@ -44,8 +47,9 @@ def save_result(result: Result, folder: Path, overwrite: bool, show_images: bool
 
 def read_result(folder: Path) -> Result:
     manifest = DESTINATION.read(folder)
+    file = partial(DESTINATION.verified, folder, manifest)
     try:
-        stored = json.loads(gzip.decompress((folder / _TABLES).read_bytes()))
+        stored = json.loads(gzip.decompress(file(_TABLES).read_bytes()))
         models = manifest["models"].items()
         ceilings: dict[str, Any] = {
             name: Ceiling(*(math.nan if r is None else r for r in manifest[name].values()))
@@ -56,7 +60,7 @@ def read_result(folder: Path) -> Result:
             **{name: _unpack(table) for name, table in stored.items()},
             **{key: manifest[key] for key in ("exclusions", "failures", "settings", "study")},
             **ceilings,
-            evidence={name: Evidence.load(folder / model["file"]) for name, model in models},
+            evidence={name: Evidence.load(file(model["file"])) for name, model in models},
         )
     except (OSError, EOFError, zlib.error, KeyError, ValueError) as error:
         raise InputError(f"The result in {folder} is damaged or incomplete: {error}") from error

@@ -8,10 +8,12 @@ import pandas as pd
 from ..errors import count, some
 from ..output.tables import formatted
 from ..study.study import count_participants
+from . import anonymous, pooling
 from .result import ALL_STATISTICS, LABEL_ONLY, Ceiling, Result
 
 MOST_PANELS = 24
 _MOST_PAIRS_LISTED = 6
+_MOST_COLUMNS_LISTED = 3
 
 
 def as_text(result: Result) -> str:
@@ -57,6 +59,9 @@ def notes(result: Result) -> list[str]:
             "The participants hardly agree on which images are slow, so reaching this ceiling "
             "shows nothing. See humanrt check."
         )
+    lines += filter(None, [without_a_ceiling(result)])
+    for found in result.study.get("pooled_columns", [])[:_MOST_COLUMNS_LISTED]:
+        lines.append(pooling.describe(found, result.ceiling.lower))
     if pairs := len(result.pairwise):
         found = some((f"{a} > {b}" for a, b in differences(result)), _MOST_PAIRS_LISTED)
         lines.append(f"Differences at q < 0.05, of {count(pairs, 'pair')}: {found or 'none'}.")
@@ -66,24 +71,61 @@ def notes(result: Result) -> list[str]:
             "no intervals, and no p_zero, p_ceiling, p or q. Differences use the paper's test, "
             "which speaks only of the very images used."
         )
-    lines += [*_controls(result), *filter(None, [category_line(result), errors_line(result)])]
+    lines += [*_wrong_way_round(result), *_controls(result)]
+    lines += filter(None, [category_line(result), errors_line(result)])
     for name, r, note in result.scores.query("note != ''")[["r", "note"]].itertuples():
         lines.append(f"{name} has no score: {note}." if pd.isna(r) else f"For {name}, {note}.")
-    for name, rows in result.readouts.query("components == 0").groupby("model", sort=False):
-        lines.append(
-            f"{name} gives no evidence at {some(rows['layer'])}: all images are alike there."
-        )
+    lines += _without_evidence(result)
     for name, model in result.evidence.items():
         recipe = model.recipe
         if "transform" in recipe.get("preprocessing", ()) and "own" not in recipe:
             kind = "recurrent step" if recipe["recurrent"] else "layer"
             lines.append(f"{name} was read out at {count(len(recipe['readouts']), kind)}.")
-    used, total = result.study["trials_used"], result.study["trials"]
-    left_out = "; ".join(f"{number:,} {reason}" for reason, number in result.exclusions.items())
-    lines.append(
-        f"Used {used:,} of {total:,} trials." + (f" Left out: {left_out}." if left_out else "")
-    )
-    return lines + [f"FAILED {name}: {why}" for name, why in result.failures.items()]
+    failed = [f"FAILED {name}: {why}" for name, why in result.failures.items()]
+    return [*lines, _trials_line(result), *failed]
+
+
+def without_a_ceiling(result: Result) -> str:
+    """Say who is missing from the ceiling, and why its test is, if either is so."""
+    alone = int(result.consistency["lower"].isna().sum())
+    sentences = []
+    if 0 < alone < len(result.consistency):
+        sentences.append(
+            f"The ceiling and its test leave out {count_participants(alone, result.simulated)} "
+            "who had too few images in common with the rest."
+        )
+    tested = result.scores.dropna(subset="p_zero")
+    if len(tested) and tested["p_ceiling"].isna().all():
+        sentences.append(
+            "There is no test against the ceiling, as too few participants saw the same images."
+        )
+    return " ".join(sentences)
+
+
+def _without_evidence(result: Result) -> Iterator[str]:
+    for name, model in result.evidence.items():
+        rows = result.readouts[result.readouts["model"] == name]
+        alike = (rows["components"] == 0).to_numpy()
+        if alike.any():
+            yield (
+                f"{name} gives no evidence at {some(rows['layer'][alike])}: "
+                "all images are alike there."
+            )
+        silent = ~model.logits.swapaxes(0, 2).reshape(len(rows), -1).any(axis=1) & ~alike
+        if silent.any() and model.recipe:
+            yield (
+                f"{name} gives no evidence at {some(rows['layer'][silent], 8)}: "
+                "it tells the labels apart no better than chance there."
+            )
+
+
+def _trials_line(result: Result) -> str:
+    study = result.study
+    line = f"Used {study['trials_used']:,} of {study['trials']:,} trials"
+    if capped := study.get("trials_capped"):
+        line += f", and capped the RTs of {capped:,} extremely slow ones"
+    left_out = [f"{number:,} {reason}" for reason, number in anonymous.exclusions(result).items()]
+    return f"{line}." + (f" Left out: {'; '.join(left_out)}." if left_out else "")
 
 
 def _controls(result: Result) -> Iterator[str]:
@@ -94,9 +136,34 @@ def _controls(result: Result) -> Iterator[str]:
             continue
         line = f"{subjects[name]} r = {r:.3f}{f' ({note})' if note else ''}."
         if len(tests) and len(rows := tests[tests["control"] == name]):
-            better = some(rows.query("q < 0.05 and difference > 0")["model"], _MOST_PAIRS_LISTED)
-            line += f" Better than that at q < 0.05: {better or 'no model'}."
+            line += _against_a_control(rows)
         yield line
+
+
+def _against_a_control(tests: pd.DataFrame) -> str:
+    reliable = tests[tests["q"] < 0.05]
+    if reliable.empty:
+        return " No model differs from that at q < 0.05."
+    sides = {"Better": reliable["difference"] > 0, "Worse": reliable["difference"] < 0}
+    return "".join(
+        f" {side} than that at q < 0.05: {some(reliable['model'][rows], _MOST_PAIRS_LISTED)}."
+        for side, rows in sides.items()
+        if rows.any()
+    )
+
+
+def _wrong_way_round(result: Result) -> Iterator[str]:
+    """A small p has two sides, and readers assume the usual one."""
+    scores = result.scores
+    if len(inverse := scores.index[(scores["p_zero"] < 0.05) & (scores["r"] < 0)]):
+        yield (
+            f"Reliably below 0: {some(inverse, _MOST_PAIRS_LISTED)}. Such a model is slow where "
+            "the participants are fast."
+        )
+    if len(
+        above := scores.index[(scores["q_ceiling"] < 0.05) & (scores["r"] > result.ceiling.lower)]
+    ):
+        yield f"Above the lower ceiling at q < 0.05: {some(above, _MOST_PAIRS_LISTED)}."
 
 
 def _hardly_agree(result: Result) -> bool:
@@ -126,7 +193,11 @@ def category_line(result: Result) -> str:
     verdict = (
         "Most of the agreement on RTs is mere category. " if is_mostly_category(result) else ""
     )
-    return f"{verdict}{line}."
+    untested = (
+        result.generalises and pd.notna(r) and pd.isna(result.beyond_label.loc[best, "p_zero"])
+    )
+    why = " There are too few images per label to test that." if untested else ""
+    return f"{verdict}{line}.{why}"
 
 
 def ranked_by_errors(result: Result) -> list[str]:

@@ -7,9 +7,10 @@ from scipy import special
 
 from ..arrays import FloatArray
 from .correlation import lower_ceiling, pseudo_values
-from .people import People
+from .people import People, mean_of_defined
 
 N_FLIPS = 10_000
+FEWEST_WITH_A_CEILING = 3
 
 
 class Test(NamedTuple):
@@ -51,19 +52,27 @@ def jackknife_test(estimate: float, table: FloatArray, v_s: float | None = None)
 
 
 class CeilingTest:
-    """Tests models against the lower ceiling, which itself changes with every participant."""
+    """Tests models against the lower ceiling, which itself changes with every participant.
+
+    Someone who shares too few images with the rest has no ceiling, and counts on neither side.
+    """
 
     def __init__(self, people: People) -> None:
-        self._ceiling = lower_ceiling(people).mean()
+        self._ceiling = lower_ceiling(people)
+        self._scored = np.flatnonzero(~np.isnan(self._ceiling))
         self._table = pseudo_values(people.others, people)
-        everybody = range(len(people.rt))
-        self._without = np.array([lower_ceiling(people.without(s)).mean() for s in everybody])
+        self._without = np.array(
+            [np.insert(lower_ceiling(people.without(s)), s, np.nan) for s in self._scored]
+        )
 
     def __call__(self, r: FloatArray, table: FloatArray) -> float:
         """Return p, given a model's r per participant and its `pseudo_values`."""
-        n = len(r)
-        gaps = self._without - (r.sum() - r) / (n - 1)
-        return jackknife_test(self._ceiling - r.mean(), self._table - table, (n - 1) * gaps.var()).p
+        if (n := len(self._scored)) < FEWEST_WITH_A_CEILING:
+            return np.nan
+        gap = (self._ceiling - r)[self._scored].mean()
+        gaps_without = mean_of_defined((self._without - r).T)
+        difference = (self._table - table)[self._scored]
+        return jackknife_test(gap, difference, (n - 1) * gaps_without.var()).p
 
 
 def sign_flip_test(differences: FloatArray, random_state: int) -> FloatArray:

@@ -4,7 +4,7 @@ No one regression is picked. Each fold averages the standardised predictions of 
 by their marginal likelihood on its training data, much as the default rule averages thresholds.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -31,30 +31,34 @@ def learned(
 ) -> FloatArray:
     """Predict RTs, of shape (n_participants, n_images), from a network's evidence at every step.
 
-    Each feature grows as the evidence weakens. Without labels, log entropy stands in for log odds.
+    The features are the log odds against the label and the entropy, of every readout, so each
+    grows as the evidence weakens. Without labels, log entropy stands in for the log odds.
     """
-    check_limit(people.rt.shape[1], MOST_IMAGES, "images for the rule learned")
+    check_images(people.rt.shape[1])
 
-    def weakness(outputs: FloatArray) -> FloatArray:
-        return log_entropy(outputs) if targets is None else -log_odds(outputs, targets)
+    def features(outputs: FloatArray) -> FloatArray:
+        entropy = log_entropy(outputs)
+        weakness = entropy if targets is None else -log_odds(outputs, targets)
+        return np.concatenate([weakness, np.exp(entropy)], axis=2)
 
-    steps = np.hstack([weakness(logits).mean(axis=0), np.exp(log_entropy(logits)).mean(axis=0)])
-    if pooled is None:
-        return regress([steps], people, directed=True)
-    steadier = np.hstack(list(weakness(pooled)))
-    return regress([steps, steadier, np.hstack([steps, steadier])], people, directed=True)
+    by_readout = [features(logits).mean(axis=0), *([] if pooled is None else features(pooled))]
+    return regress(np.hstack(by_readout), people, directed=True)
 
 
-def regress(feature_sets: Sequence[FloatArray], people: People, *, directed: bool) -> FloatArray:
+def check_images(n_images: int) -> None:
+    check_limit(n_images, MOST_IMAGES, "images for the rule learned")
+
+
+def regress(features: FloatArray, people: People, *, directed: bool) -> FloatArray:
     """Predict each participant's RT for each image from other people's RTs for other items.
 
-    With X a set's p features, standardised, a ridge has the prior β ~ N(0, σ² / (λ p)), and weight
+    With X the p features, standardised, a ridge has the prior β ~ N(0, σ² / (λ p)), and weight
 
         (1 - y·Xβ / y·y)^(-(n - 1)/2) |I + XᵀX / (λ p)|^(-1/2),   on the n training images.
 
     Parameters
     ----------
-    feature_sets : arrays of shape (n_images, n_features)
+    features : array of shape (n_images, n_features)
     directed : whether larger features should mean slower responses. If so, most of the prior goes
         to their plain mean. Where there is nothing to learn, the folds then agree on that, instead
         of each fitting its own noise, which the jackknife could not see.
@@ -63,13 +67,12 @@ def regress(feature_sets: Sequence[FloatArray], people: People, *, directed: boo
     -------
     array of shape (n_participants, n_images), in standard deviations.
     """
-    standard = [x for x in map(_standardise, feature_sets) if x.size]
-    families = [(_components(x), PENALTIES, False) for x in standard]
-    if directed:
-        means = (_standardise(x.mean(axis=1, keepdims=True)) for x in standard)
-        families += [(x, np.array([_EQUAL_WEIGHTS_PENALTY]), True) for x in means if x.size]
-    predicted = np.zeros(people.rt.shape)
-    by_family = [_ridges(x, penalties, rising, people) for x, penalties, rising in families]
+    predicted, x = np.zeros(people.rt.shape), _standardise(features)
+    if not x.size:
+        return predicted
+    by_family = [_ridges(_components(x), PENALTIES, False, people)]
+    if directed and (mean := _standardise(x.mean(axis=1, keepdims=True))).size:
+        by_family.append(_ridges(mean, np.array([_EQUAL_WEIGHTS_PENALTY]), True, people))
     for s, candidates in enumerate(zip(*by_family, strict=True)):
         each, log_weight = map(np.vstack, zip(*candidates, strict=True))
         weight = np.exp(log_weight - log_weight.max(axis=0))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from ..errors import InputError, check_limit, count, some
+from .extremes import upper_limits
 from .mistakes import refuse_mistakes
 from .study import Study
 
@@ -21,16 +22,18 @@ class Cells:
     Attributes
     ----------
     rt : participant × image, in seconds, NaN where there is no correct response.
-    items : for each image, an integer shared by the images of one group.
+    items : for each image, an integer that it shares with its copies and its group.
     exclusions : the number of trials left out, by reason.
-    n_trials : the number of trials that went in.
+    trials : those that went in, with their RTs as capped.
+    n_capped : how many of them were capped.
     dropped : the participants who had too few usable RTs.
     """
 
     rt: pd.DataFrame
     items: pd.Series
     exclusions: dict[str, int]
-    n_trials: int
+    trials: pd.DataFrame
+    n_capped: int
     dropped: list[str]
 
 
@@ -43,18 +46,16 @@ def sort_trials(study: Study, *, errors: bool = False) -> tuple[pd.Series, dict[
     responded = trials["rt"].notna()
     chosen = study.excluded
     reasons = {
-        f"from excluded participants ({some(chosen.participants, 50)})": trials["participant"].isin(
-            chosen.participants
-        ),
+        "from excluded participants": trials["participant"].isin(chosen.participants),
         f"of excluded images ({some(chosen.images, 50)})": trials["image"].isin(chosen.images),
-        "shown a training image": trials["image"].map(_stimulus_table(study)["role"]) == "training",
+        "shown a training image": trials["image"].isin(_training_images(study)),
     }
     if not errors:
         reasons["rightly made no response (no-go)"] = ~responded & trials["correct"]
         reasons["no response"] = ~responded
         reasons["wrong response"] = ~trials["correct"]
-    if chosen.rt_below:
-        reasons[f"faster than {chosen.rt_below:g} s"] = trials["rt"] < chosen.rt_below
+    if fastest := max(chosen.rt_below or 0, study.preparation.floor or 0):
+        reasons[f"faster than {fastest:g} s"] = trials["rt"] < fastest
     if chosen.rt_above:
         reasons[f"slower than {chosen.rt_above:g} s"] = trials["rt"] > chosen.rt_above
     exclusions = {"not selected": study.n_unselected}
@@ -75,10 +76,14 @@ def mean_accuracy(study: Study) -> tuple[pd.DataFrame, pd.Series]:
 def mean_rts(study: Study) -> Cells:
     trials, chosen = study.trials, study.excluded
     keep, exclusions = sort_trials(study)
+    # The floor would hide someone whose RTs are in too large a unit.
+    refuse_mistakes(study, trials[sort_trials(study.prepare(floor=None))[0]])
     used = trials[keep]
-    refuse_mistakes(study, used)
     cells = used["participant"].nunique() * used["image"].nunique()
     check_limit(cells, MOST_CELLS, "pairs of a participant and an image to score")
+    limits = upper_limits(used, study.preparation.cap)
+    capped = used["rt"] > limits
+    used = used.assign(rt=used["rt"].mask(capped, limits))
     rt = used.groupby(["participant", "image"])["rt"].mean().unstack()
     items = _items(study, rt.columns)
 
@@ -87,8 +92,8 @@ def mean_rts(study: Study) -> Cells:
     dropped = sorted({*trials["participant"].unique()} - {*rt.index[usable], *chosen.participants})
     if items.nunique() < MIN_IMAGES:
         raise InputError(
-            f"Scoring needs correct responses to at least {MIN_IMAGES} images (a group counts as "
-            f"one), but {study.name} has them for {items.nunique()}."
+            f"Scoring needs correct responses to at least {MIN_IMAGES} images (copies and groups "
+            f"count as one), but {study.name} has them for {items.nunique()}."
         )
     why = f"correct responses to fewer than {MIN_IMAGES} images, or one RT for all"
     if usable.sum() < MIN_PARTICIPANTS:
@@ -98,17 +103,28 @@ def mean_rts(study: Study) -> Cells:
             + (f" {count(len(dropped), 'other')} ({some(dropped)}) had {why}." if dropped else "")
         )
     rt = rt[usable].dropna(axis="columns", how="all")
-    n_trials = int(used["participant"].isin(rt.index).sum())
+    scored = used["participant"].isin(rt.index)
     if dropped:
-        exclusions[f"from {', '.join(dropped)}, who had {why}"] = len(used) - n_trials
-    return Cells(rt, items[rt.columns], exclusions, n_trials, dropped)
+        exclusions[f"from {count(len(dropped), 'participant')} who had {why}"] = int(
+            (~scored).sum()
+        )
+    return Cells(
+        rt, items[rt.columns], exclusions, used[scored], int(capped[scored].sum()), dropped
+    )
 
 
-def _stimulus_table(study: Study) -> pd.DataFrame:
-    return pd.DataFrame(columns=["role", "group"]) if study.stimuli is None else study.stimuli.table
+def shown_images(study: Study) -> pd.Index:
+    """Return the images of the selected trials, less the excluded ones."""
+    return pd.Index(study.trials["image"].unique()).difference(study.excluded.images)
+
+
+def _training_images(study: Study) -> pd.Index:
+    if study.stimuli is None:
+        return pd.Index([])
+    return study.stimuli.table.index[study.stimuli.table["role"] == "training"]
 
 
 def _items(study: Study, images: pd.Index) -> pd.Series:
-    groups = _stimulus_table(study)["group"].reindex(images, fill_value="")
-    keys = [(group, "" if group else image) for image, group in groups.items()]
-    return pd.Series(pd.factorize(pd.Series(keys, dtype=object))[0], groups.index)
+    if study.stimuli is None:
+        return pd.Series(range(len(images)), images)
+    return study.stimuli.families(images)

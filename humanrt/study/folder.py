@@ -41,4 +41,4 @@ def read_study_folder(folder: Path) -> Study:
     study = Study(pd.concat(tables, ignore_index=True), stimuli, name=folder.resolve().name)
     study.marked = settings.where is not None
     study.files = [file.summary() for file in files]
-    return study.exclude(**dict(settings.exclude))
+    return study.exclude(**dict(settings.exclude)).prepare(**dict(settings.prepare))

@@ -1,5 +1,6 @@
 """study.toml."""
 
+from numbers import Real
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -12,6 +13,8 @@ from .images import GREY, Colour, as_colour
 from .trialfiles.layout import Layout, Names
 
 FORMAT = 1
+FLOOR = 0.1  # seconds
+CAP = 3.0  # interquartile ranges above the upper quartile
 
 
 def _colour(value: object) -> Colour:
@@ -46,6 +49,34 @@ class Exclusions(Settings):
         return self
 
 
+def _off(value: object) -> object:
+    """TOML has no None. NumPy's numbers count as numbers."""
+    if isinstance(value, bool):
+        return value or None
+    return float(value) if isinstance(value, Real) else value
+
+
+def _floor(value: float) -> float:
+    if not 0 < value <= 1:
+        raise ValueError("must be in seconds, from over 0 to 1, or off (None; in TOML, false)")
+    return value
+
+
+def _cap(value: float) -> float:
+    if value <= 0:
+        raise ValueError(
+            "must be a number of interquartile ranges, over 0, or off (None; in TOML, false)"
+        )
+    return value
+
+
+class Preparation(Settings):
+    """How extreme RTs are treated."""
+
+    floor: Annotated[Annotated[float, AfterValidator(_floor)] | None, BeforeValidator(_off)] = FLOOR
+    cap: Annotated[Annotated[float, AfterValidator(_cap)] | None, BeforeValidator(_off)] = CAP
+
+
 class StudySettings(Layout):
     format: int = FORMAT
     background: Background = GREY
@@ -54,6 +85,7 @@ class StudySettings(Layout):
     participant_responses: dict[str, dict[str, str]] = {}
     no_go: str | None = None
     exclude: Exclusions = Exclusions()
+    prepare: Preparation = Preparation()
     protocol: dict[str, Any] | None = None  # the runner's to check
 
 

@@ -2,19 +2,23 @@
 
 import hashlib
 import os
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path, PureWindowsPath
+from typing import TypeVar
 
 import pandas as pd
 from PIL import Image
 
 from ..errors import InputError, check_limit, some
+from .families import find_families
 from .images import GREY, Colour, as_colour, load_image
 from .statistics import STATISTICS, measure
 from .tables import as_text, refuse_case_twins, refuse_rows, with_columns
 
 MOST_IMAGES = 200_000
 
+_Found = TypeVar("_Found")
 _Survey = tuple[str, tuple[float, ...]]  # the hash of an image's pixels, and its statistics
 
 # By a file's content and the background, so that no file is decoded for this twice.
@@ -78,26 +82,49 @@ class Stimuli:
         images = list(self.table.index)
         return pd.Series([digest for digest, _ in self._survey(images)], self.table.index)
 
+    def families(self, images: pd.Index) -> pd.Series:
+        """Return a number for each of these images, which it shares with its copies and its group.
+
+        Scoring needs no image files, so an image that cannot be read is nobody's copy.
+        """
+        # An image in a group can tie a copy of itself to the rest, even if nobody saw it.
+        table = self.table[self.table.index.isin(images) | (self.table["group"] != "")]
+
+        def fingerprint(name: str) -> str:
+            try:
+                return self._survey_one(name)[0]
+            except InputError:
+                return f"file {name}"
+
+        has_files = self.folder is not None and self.folder.is_dir()
+        pixels = _in_threads(fingerprint, table.index) if has_files else table.index
+        families = pd.Series(find_families(pd.Series(pixels), table["group"]), table.index)
+        return pd.Series(pd.factorize(families[images])[0], images)
+
     def statistics(self, images: list[str]) -> pd.DataFrame:
         """Return these images' size, contrast and edge density."""
         return pd.DataFrame([each for _, each in self._survey(images)], images, STATISTICS)
 
     def _survey(self, images: list[str]) -> list[_Survey]:
-        def survey(name: str) -> _Survey:
-            try:
-                key = (hashlib.sha256(self.path(name).read_bytes()).digest(), self.background)
-            except OSError:
-                self.load(name)  # which says what is wrong
-                raise
-            if key not in _SURVEYS:
-                image = self.load(name)
-                digest = hashlib.sha256(str(image.size).encode())
-                digest.update(image.tobytes())
-                _SURVEYS[key] = digest.hexdigest(), measure(image)
-            return _SURVEYS[key]
+        return _in_threads(self._survey_one, images)
 
-        with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
-            return list(pool.map(survey, images))
+    def _survey_one(self, name: str) -> _Survey:
+        try:
+            key = (hashlib.sha256(self.path(name).read_bytes()).digest(), self.background)
+        except OSError:
+            self.load(name)  # which says what is wrong
+            raise
+        if key not in _SURVEYS:
+            image = self.load(name)
+            digest = hashlib.sha256(str(image.size).encode())
+            digest.update(image.tobytes())
+            _SURVEYS[key] = digest.hexdigest(), measure(image)
+        return _SURVEYS[key]
+
+
+def _in_threads(work: Callable[[str], _Found], images: Iterable[str]) -> list[_Found]:
+    with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
+        return list(pool.map(work, images))
 
 
 def _clean(table: pd.DataFrame, source: str) -> pd.DataFrame:

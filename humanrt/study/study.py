@@ -8,7 +8,7 @@ import pandas as pd
 
 from ..errors import InputError, closest, count, some
 from .names import KnownImages
-from .settings import Exclusions
+from .settings import CAP, FLOOR, Exclusions, Preparation
 from .stimuli import Stimuli
 from .tables import as_text, equals
 from .trials import clean_trials
@@ -57,6 +57,7 @@ class Study:
         self.unselected: tuple[pd.DataFrame, ...] = ()
         self.marked = False  # whether study.toml said which rows are real trials
         self.excluded = Exclusions()
+        self.preparation = Preparation()
         self.files: list[dict[str, Any]] = []  # how each trial file was read
 
     @property
@@ -86,7 +87,7 @@ class Study:
         chosen.selection = dict(self.selection)
         for column, values in where.items():
             wanted = [str(v) for v in (values if pd.api.types.is_list_like(values) else [values])]
-            found = chosen._column(column)
+            found = chosen.column(column)
             keep = _is_any(found, wanted)
             chosen.unselected += (chosen.trials[~keep],)
             chosen.trials = chosen.trials[keep]
@@ -123,14 +124,43 @@ class Study:
         chosen.excluded = Exclusions.parse(both, "exclude")
         return chosen
 
-    def _column(self, name: str) -> pd.Series:
+    def prepare(self, *, floor: float | None = FLOOR, cap: float | None = CAP) -> "Study":
+        """Change how extreme RTs are scored. Both settings replace any from before.
+
+        The trials stay in `.trials` as they are, and every report counts the extreme ones.
+
+        Parameters
+        ----------
+        floor : float or None
+            A response under this many seconds is not scored: it is a guess, or a late answer to
+            the image before. `None` keeps them all.
+        cap : float or None
+            RTs are capped this many interquartile ranges above the upper quartile of the
+            participant's correct RTs, within a condition. `None` caps nothing.
+
+        Returns
+        -------
+        Study
+        """
+        chosen = copy.copy(self)
+        chosen.preparation = Preparation.parse({"floor": floor, "cap": cap}, "prepare")
+        return chosen
+
+    @property
+    def columns(self) -> list[str]:
+        """The names of the trials' columns, and then of the stimuli's."""
+        extra = () if self.stimuli is None else self.stimuli.table
+        return [name for name in dict.fromkeys((*self.trials, *extra)) if isinstance(name, str)]
+
+    def column(self, name: str) -> pd.Series:
+        """Return each trial's value of a column of the trials, or else of the stimuli."""
         extra = pd.DataFrame() if self.stimuli is None else self.stimuli.table
         for spelled in (name, name.lower()):  # files' column names are read in lower case
             if spelled in self.trials:
                 return self.trials[spelled]
             if spelled in extra:
                 return self.trials["image"].map(extra[spelled]).rename(spelled)
-        known = list(dict.fromkeys(map(str, (*self.trials, *extra))))
+        known = self.columns
         raise InputError(
             f"There is no column {name}, only {some(known, 20)}.{closest(name, known)}"
         )

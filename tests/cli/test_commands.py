@@ -39,9 +39,7 @@ def test_the_demo_recovers_the_network_that_it_simulated_from(run, tmp_path):
 
 
 def test_a_failed_model_is_named_and_the_rest_are_saved(run, folder):
-    status, output = run(
-        "compare", "bl", "test_resnet.random", "--data", folder, "--seeds", 1, "--out", "out"
-    )
+    status, output = run("compare", "bl", "test_resnet.random", "--data", folder, "--out", "out")
     assert status.startswith("Error: bl failed")
     assert "FAILED bl: Could not get bl.ecoset" in output.out
     assert list(humanrt.load_result("out").scores.index) == ["test_resnet.random"]
@@ -51,11 +49,42 @@ def test_a_failed_model_is_named_and_the_rest_are_saved(run, folder):
     assert output.err == ""
 
 
+def test_a_second_compare_into_one_folder_is_refused_before_it_runs_a_network(
+    run, folder, monkeypatch
+):
+    arguments, compare = (
+        ["compare", "test_resnet.random", "--data", folder, "--out", "out"],
+        humanrt.compare,
+    )
+    second = []
+
+    def with_a_rival(*given, **options):
+        command = [sys.executable, "-m", "humanrt", *arguments]
+        second.append(subprocess.run(command, capture_output=True, text=True))
+        return compare(*given, **options)
+
+    monkeypatch.setattr(humanrt, "compare", with_a_rival, raising=False)
+    assert run(*arguments)[0] == 0
+    assert second[0].stderr.startswith("Error: Another run is saving its result in out")
+    assert list(humanrt.load_result("out").scores.index) == ["test_resnet.random"]
+
+
+def test_the_readout_the_floor_and_the_cap_have_options(run, folder):
+    (folder / "study.toml").write_text("[prepare]\nfloor = 0.2")
+    arguments = ("compare", "test_resnet.random", "--data", folder, "--out", "out")
+    assert "--cap takes a number, or off" in run(*arguments, "--cap", "x")[0]
+    assert run(*arguments, "--readout", "paper", "--seeds", 2, "--cap", "off")[0] == 0
+    result = humanrt.load_result("out")
+    assert result.study["prepare"] == {"floor": 0.2, "cap": None}
+    assert "Adam" in result.methods
+    assert "trials (left out)" in run("check", folder, "--floor", 0.6)[1].out
+
+
 def test_where_selects_a_condition(run, folder):
     for path in (folder / "trials").iterdir():
         trials = pd.read_csv(path)
         pd.concat([trials.assign(condition=n) for n in (1, 2)]).to_csv(path, index=False)
-    arguments = ("compare", "test_resnet.random", "--data", folder, "--seeds", 1)
+    arguments = ("compare", "test_resnet.random", "--data", folder)
     assert "--where condition=" in run(*arguments)[0]
     assert "COLUMN=VALUE" in run(*arguments, "--where", "condition")[0]
     assert "80 not selected" in run(*arguments, "--where", "condition=2")[1].out
@@ -91,12 +120,12 @@ def test_check_prints_and_draws_and_leaves_the_study_alone(run, folder, tmp_path
 
 
 def test_cache_lists_read_outs_and_clears_only_those(run, folder):
-    arguments = ("compare", "test_resnet.random", "--data", folder, "--seeds", 1)
+    arguments = ("compare", "test_resnet.random", "--data", folder)
     run(*arguments, "--no-cache")
     assert "0 read-outs" in run("cache")[1].out
     run(*arguments)
     assert "from the cache" in run(*arguments)[1].err
-    assert "test_resnet.random: 20 images, 1 seed" in run("cache")[1].out
+    assert "test_resnet.random: 20 images\n" in run("cache")[1].out
     (other := cache_folder() / "evidence" / "01-mine.npz").touch()
     assert "Deleted 1 read-out " in run("cache", "--clear")[1].out
     assert list(other.parent.iterdir()) == [other]

@@ -94,7 +94,7 @@ def test_the_cumulative_readout_sums_logits():
     ("name", "recurrent", "n_readouts"), [("bl", True, 4), ("b-u", False, 4), ("b-d", False, 6)]
 )
 def test_only_bl_gets_the_recurrent_readout(name, recurrent, n_readouts, folder):
-    recipe = humanrt.read_out(BNet(SMALL[name]), folder, seeds=1).recipe
+    recipe = humanrt.read_out(BNet(SMALL[name]), folder).recipe
     assert (recipe["recurrent"], len(recipe["readouts"])) == (recurrent, n_readouts)
     if name != "b-d":
         assert {readout["features"] for readout in recipe["readouts"]} == {6}

@@ -90,7 +90,7 @@ def test_the_users_module_is_left_as_it_was_found(dtype, folder):
     module[0].eval()
     state, modes = copy.deepcopy(module.state_dict()), [m.training for m in module.modules()]
     output = module[0].output
-    humanrt.read_out(network(module), folder, seeds=1)
+    humanrt.read_out(network(module), folder)
     torch.testing.assert_close(module.state_dict(), state, rtol=0, atol=0, check_stride=True)
     assert [m.training for m in module.modules()] == modes
     assert all(p.requires_grad for p in module.parameters())
@@ -118,7 +118,7 @@ def test_the_users_module_is_left_as_it_was_found(dtype, folder):
 def test_networks_run_with_eight_readouts_of_the_right_kind_evenly_in_flops(name, kind, folder):
     table = pd.DataFrame({"image": names(6), "label": two_labels(6)})
     stimuli = humanrt.Stimuli(table.assign(role=["test"] * 2 + ["training"] * 4), folder / "images")
-    readouts = humanrt.read_out(f"{name}.random", stimuli, seeds=1).recipe["readouts"]
+    readouts = humanrt.read_out(f"{name}.random", stimuli).recipe["readouts"]
     layers = [readout["layer"] for readout in readouts]
     assert len(layers) == 8
     assert all(re.fullmatch(kind, layer) for layer in layers), layers

@@ -119,6 +119,6 @@ def test_speed_does_not_change_the_score(tmp_path, monkeypatch, batch, threads):
 def test_models_can_be_recorded_while_others_run(tmp_path):
     folder, models = write_study(tmp_path, images=22), ["test_resnet.random", "test_vit.random"]
     with ThreadPoolExecutor(2) as pool:
-        together = humanrt.compare(models, folder, seeds=1, executor=pool, cache=False)
-    apart = humanrt.compare(models, folder, seeds=1, cache=False)
+        together = humanrt.compare(models, folder, executor=pool, cache=False)
+    apart = humanrt.compare(models, folder, cache=False)
     np.testing.assert_allclose(together.scores["r"], apart.scores["r"], atol=0.002)

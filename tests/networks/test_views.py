@@ -31,7 +31,7 @@ def test_a_view_changes_the_evidence_is_cached_apart_and_is_in_the_methods(folde
         "seen": "test_resnet.random~Brief~small",
         "own": network(small_cnn(), view="fovea"),
     }
-    result = humanrt.compare(models, folder, seeds=1)
+    result = humanrt.compare(models, folder)
     assert not np.allclose(result.evidence["plain"].logits, result.evidence["seen"].logits)
     for words in ("half size; images blurred evenly", "distance from their centre"):
         assert words in result.methods
@@ -40,7 +40,7 @@ def test_a_view_changes_the_evidence_is_cached_apart_and_is_in_the_methods(folde
 
 def test_an_ensemble_by_name_averages_its_members_probabilities(folder):
     a, b = "test_resnet.random", "test_resnet.random~brief"
-    result = humanrt.compare([f"{a}+{b}", a, b], folder, seeds=1, rule="learned")
+    result = humanrt.compare([f"{a}+{b}", a, b], folder, rule="learned")
     both, *each = result.evidence.values()
     np.testing.assert_allclose(expit(both.logits), np.mean([expit(e.logits) for e in each], axis=0))
     np.testing.assert_allclose(both.pooled, np.mean([e.pooled for e in each], axis=0))

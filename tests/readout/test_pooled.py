@@ -1,34 +1,15 @@
 import numpy as np
 import pytest
 import torch
-from sklearn.linear_model import RidgeCV
+from sklearn.decomposition import PCA
 from sklearn.preprocessing import StandardScaler
 from torch import nn
 
 import humanrt
 from humanrt.networks.probe import Probe
-from humanrt.readout.folds import plan_folds
-from humanrt.readout.pooled import MOST_CHANNELS, fit_ridge, pool
+from humanrt.readout.pooled import MOST_CHANNELS, pool
+from humanrt.readout.regularised import fit_regularised
 from tests.helpers import Apply, names, network, small_cnn, to_tensor
-
-
-@pytest.mark.parametrize("n_classes", [2, 3])
-@pytest.mark.parametrize("n_features", [5, 200])
-def test_ridge_readouts_match_scikit_learn(n_features, n_classes):
-    rng = np.random.default_rng(0)
-    targets, training = np.minimum(np.arange(60) % 5, n_classes - 1), np.arange(10, 55)
-    x = rng.normal(size=(60, n_features)) + rng.normal(size=(n_classes, n_features))[targets] / 2
-    member = np.eye(n_classes)[targets[training]]
-    scaled = StandardScaler().fit(x[training]).transform(x)
-    ridge = RidgeCV(n_features * np.logspace(-3, 2, 11))
-    outputs = ridge.fit(scaled[training], member / member.mean(axis=0) / n_classes).predict(scaled)
-    outputs -= np.mean([outputs[training][each == 1].mean(axis=0) for each in member.T], axis=0)
-    with_dead_unit = np.column_stack([x, np.full(60, 3)]).astype(np.float32)
-    np.testing.assert_allclose(
-        fit_ridge(with_dead_unit, targets, training, n_classes),
-        outputs[:, 1] - outputs[:, 0] if n_classes == 2 else outputs,
-        atol=1e-4,
-    )
 
 
 @pytest.mark.parametrize(
@@ -55,11 +36,11 @@ def test_a_very_wide_flat_layer_is_narrowed():
     assert pool(torch.ones(2, 1, 3 * MOST_CHANNELS, 1)).shape == (2, 2, MOST_CHANNELS)
 
 
-def test_evidence_holds_each_images_held_out_ridge_outputs(folder):
+def test_evidence_holds_each_images_held_out_logits_from_standardised_channels(folder):
     module, stimuli = small_cnn().eval(), humanrt.load_stimuli(folder)
-    evidence = humanrt.read_out(network(module), stimuli, seeds=1)
+    evidence = humanrt.read_out(network(module), stimuli)
     maps = module(torch.stack([to_tensor(stimuli.load(name)) for name in names(20)])).detach()
     for kind, features in enumerate([maps.mean((2, 3)), maps.amax((2, 3))]):
-        for training, held_out in plan_folds(stimuli, 0).splits:
-            expected = fit_ridge(features.numpy(), np.arange(20) % 2, training, 2)[held_out]
-            np.testing.assert_allclose(evidence.pooled[kind, held_out, 1], expected, atol=1e-3)
+        scores, rows = PCA().fit_transform(StandardScaler().fit_transform(features)), np.arange(20)
+        expected = fit_regularised(scores[:, None], rows % 2, rows, rows, 2).logits[:, 0]
+        np.testing.assert_allclose(evidence.pooled[kind, :, 1], expected, atol=1e-3)

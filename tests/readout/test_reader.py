@@ -10,6 +10,7 @@ from humanrt import InputError, Stimuli, read_out
 from humanrt.decisions.entropy import balanced_accuracy
 from humanrt.readout import activations
 from humanrt.readout.folds import plan_folds
+from humanrt.readout.reader import READOUTS
 from humanrt.readout.sigmoid import fit_feedforward, fit_recurrent, glorot
 from tests.helpers import (
     SmallRecurrent,
@@ -34,12 +35,12 @@ def sklearn_scores(features, training, n):
     return scores * np.sign((scores[training] ** 3).sum(axis=0))
 
 
-def test_cross_fitted_evidence_matches_the_pieces_put_together_by_hand(folder):
+def test_the_papers_cross_fitted_evidence_matches_the_pieces_put_together_by_hand(folder):
     module, images = small_cnn().eval(), stimuli(folder)
-    evidence = read_out(network(module), images, seeds=2)
+    evidence = read_out(network(module), images, readout="paper", seeds=2)
     x = torch.stack([to_tensor(images.load(name)) for name in names(20)])
     layers = [module[:end](x).detach().flatten(1).double().numpy() for end in (3, 6)]
-    for training, held_out in plan_folds(images, 0).splits:
+    for training, held_out in plan_folds(images).splits(0):
         scores = [sklearn_scores(layer, training, 15) for layer in layers]
         start = [glorot(15, 2, 0, layer) for layer in range(2)]
         expected = fit_feedforward(scores, np.arange(20) % 2, training, start, CPU)
@@ -50,7 +51,7 @@ def test_cross_fitted_evidence_matches_the_pieces_put_together_by_hand(folder):
 
 def test_a_users_steps_share_one_pca_and_the_recurrent_readout(folder):
     module, images = SmallRecurrent(), stimuli(folder, role=["test"] * 6 + ["training"] * 14)
-    evidence = read_out(network(module), images, seeds=2)
+    evidence = read_out(network(module), images, readout="paper", seeds=2)
     x = torch.stack([to_tensor(images.load(name)) for name in names(20)])
     steps = np.array([step.detach().double().numpy() for step in module.steps(x)])
     rows = np.arange(60).reshape(3, 20)[:, 6:].ravel()
@@ -59,9 +60,13 @@ def test_a_users_steps_share_one_pca_and_the_recurrent_readout(folder):
     np.testing.assert_allclose(evidence.logits, expected[:, :6], atol=1e-3)
 
 
-def test_steps_before_the_input_arrives_are_neutral_and_change_nothing(folder):
+@pytest.mark.parametrize("readout", READOUTS)
+def test_steps_before_the_input_arrives_are_neutral_and_change_nothing(folder, readout):
     result = humanrt.compare(
-        {"late": network(SmallRecurrent(2)), "prompt": network(SmallRecurrent())}, folder, seeds=2
+        {"late": network(SmallRecurrent(2)), "prompt": network(SmallRecurrent())},
+        folder,
+        readout=readout,
+        seeds=2,
     )
     late, prompt = (model.logits for model in result.evidence.values())
     assert not late[..., :2].any()
@@ -69,22 +74,53 @@ def test_steps_before_the_input_arrives_are_neutral_and_change_nothing(folder):
     assert "late gives no evidence at step 1, step 2" in repr(result)
 
 
-def test_batch_size_and_row_order_do_not_change_the_evidence(folder, monkeypatch):
-    before = read_out(network(small_cnn()), stimuli(folder), seeds=1)
+@pytest.mark.parametrize("readout", READOUTS)
+def test_batch_size_and_row_order_do_not_change_the_evidence(folder, monkeypatch, readout):
+    before = read_out(network(small_cnn()), stimuli(folder), readout=readout)
     monkeypatch.setitem(activations._BATCH, "cpu", 7)
     shuffled = Stimuli(stimuli(folder).table.sample(frac=1, random_state=0), folder / "images")
     np.testing.assert_allclose(
-        read_out(network(small_cnn()), shuffled, seeds=1).logits, before.logits, atol=1e-3
+        read_out(network(small_cnn()), shuffled, readout=readout).logits, before.logits, atol=1e-3
     )
+
+
+class Rearranging(torch.nn.Module):
+    """Its later steps lie in memory with the channels last, unless they are made contiguous."""
+
+    def __init__(self, finish):
+        super().__init__()
+        self.finish = finish
+
+    def steps(self, x):
+        yield self.finish(x)
+        for _ in range(2):
+            x = x.permute(0, 2, 3, 1).contiguous().mul(1.5).permute(0, 3, 1, 2)
+            yield self.finish(x)
+
+
+@pytest.mark.parametrize("readout", READOUTS)
+def test_how_a_step_lies_in_memory_does_not_change_the_evidence(folder, readout):
+    loose, tidy = (
+        read_out(network(Rearranging(finish)), folder, readout=readout, seeds=1)
+        for finish in (lambda x: x, torch.Tensor.contiguous)
+    )
+    np.testing.assert_allclose(loose.logits, tidy.logits, atol=1e-4)
+    np.testing.assert_allclose(loose.pooled, tidy.pooled, atol=1e-4)
+
+
+def test_steps_whose_axes_change_places_are_refused(folder):
+    swapping = Rearranging(lambda x: x if x.is_contiguous() else x.permute(0, 2, 3, 1))
+    with pytest.raises(InputError, match="axes must be in one order"):
+        read_out(network(swapping), folder)
 
 
 def test_changed_weights_or_image_size_never_give_stale_evidence(folder):
     module, images = small_cnn(), stimuli(folder, role=["test"] * 6 + ["training"] * 14)
-    first = read_out(network(module), images, seeds=1).logits
+    first = read_out(network(module), images).logits
     smaller = humanrt.load_model(module, transform=lambda image: to_tensor(image.resize((8, 8))))
-    assert not np.allclose(read_out(smaller, images, seeds=1).logits, first, atol=0.01)
+    assert not np.allclose(read_out(smaller, images).logits, first, atol=0.01)
     torch.nn.init.normal_(module[0].weight)
-    assert not np.allclose(read_out(network(module), images, seeds=1).logits, first, atol=0.01)
+    assert not np.allclose(read_out(network(module), images).logits, first, atol=0.01)
 
 
 def test_an_image_its_copies_and_its_group_never_train_its_readout(tmp_path):
@@ -97,10 +133,11 @@ def test_an_image_its_copies_and_its_group_never_train_its_readout(tmp_path):
     groups[2] = groups[4] = groups[38] = "versions"
     images = stimuli(folder, 40, role=["test"] * 30 + ["training"] * 10, group=groups)
     for random_state in range(5):
-        folds = plan_folds(images, random_state)
+        folds = plan_folds(images)
+        splits = folds.splits(random_state)
         assert (folds.images, folds.n_dropped) == (names(38), 2)
-        assert sorted(np.concatenate([held_out for _, held_out in folds.splits])) == list(range(30))
-        for training, held_out in folds.splits:
+        assert sorted(np.concatenate([held_out for _, held_out in splits])) == list(range(30))
+        for training, held_out in splits:
             assert sorted([*training, *held_out]) == list(range(38))
             assert len({0, 2, 4} & set(held_out)) in (0, 3)
             assert folds.targets[held_out].sum() == 3
@@ -109,7 +146,8 @@ def test_an_image_its_copies_and_its_group_never_train_its_readout(tmp_path):
 @pytest.mark.parametrize(("n_test", "n_folds"), [(10, 5), (9, 1)])
 def test_training_images_suffice_only_when_they_outnumber_the_test_images(folder, n_test, n_folds):
     roles = ["test"] * n_test + ["training"] * (20 - n_test)
-    assert len(plan_folds(stimuli(folder, role=roles), 0).splits) == n_folds
+    assert len((folds := plan_folds(stimuli(folder, role=roles))).splits(0)) == n_folds
+    assert len(folds.training_rows()) == (11 if n_folds == 1 else 20)
 
 
 @pytest.mark.parametrize(
@@ -123,7 +161,7 @@ def test_training_images_suffice_only_when_they_outnumber_the_test_images(folder
 )
 def test_labels_that_cannot_train_a_readout_are_refused(folder, columns, message):
     with pytest.raises(InputError, match=message):
-        plan_folds(stimuli(folder, **columns), 0).require_splits()
+        plan_folds(stimuli(folder, **columns)).require_enough_images()
 
 
 def test_a_nan_activation_names_its_image(folder):
@@ -141,7 +179,7 @@ def test_a_network_blind_to_its_input_is_refused(folder):
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 @pytest.mark.parametrize("name", ["resnet18.random", "bl.random", "vit_tiny_patch16_224.random"])
 def test_a_gpu_gives_the_cpus_readouts_and_evidence(name, folder):
-    cpu, gpu = (read_out(name, folder, seeds=2, device=device) for device in ("cpu", "cuda"))
+    cpu, gpu = (read_out(name, folder, device=device) for device in ("cpu", "cuda"))
     assert gpu.recipe["readouts"] == cpu.recipe["readouts"]
     np.testing.assert_allclose(gpu.logits, cpu.logits, atol=0.01 * np.abs(cpu.logits).max())
 
@@ -155,9 +193,7 @@ def test_the_batch_is_halved_when_memory_runs_out_part_way(folder, monkeypatch, 
             raise error
 
     module, images = small_cnn(), stimuli(folder)
-    expected = read_out(network(module), images, seeds=1).logits
+    expected = read_out(network(module), images).logits
     module[4].register_forward_pre_hook(small_memory)
     monkeypatch.setitem(activations._BATCH, "cpu", 16)
-    np.testing.assert_allclose(
-        read_out(network(module), images, seeds=1).logits, expected, atol=1e-3
-    )
+    np.testing.assert_allclose(read_out(network(module), images).logits, expected, atol=1e-3)

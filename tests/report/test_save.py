@@ -78,10 +78,27 @@ def test_a_result_saved_in_format_2_still_opens():
     assert "4 simulated participants to 20 images" in result.methods
 
 
+def test_a_result_saved_in_format_3_still_opens():
+    result = load_result(Path(__file__).with_name("format_3"))
+    assert result.readouts["penalty"].notna().all()
+    assert result.study["prepare"] == {"floor": 0.1, "cap": 3}
+    assert "a ridge regression" in result.methods
+
+
+@pytest.mark.parametrize("name", ["tables.json.gz", "evidence/01-a.npz"])
+def test_a_folder_with_a_file_from_another_result_never_loads(plain, tmp_path, name):
+    study, models = scored_study(seed=1)
+    plain.save(tmp_path / "one")
+    score(models, study).save(tmp_path / "other")
+    (tmp_path / "other" / name).replace(tmp_path / "one" / name)
+    with pytest.raises(InputError, match="not the file that was saved"):
+        load_result(tmp_path / "one")
+
+
 def test_the_manifest_is_strict_json_with_a_version(saved):
     result, folder = saved
     manifest = json.loads((folder / "result.json").read_text(), parse_constant=pytest.fail)
-    assert (manifest["format"], manifest["ceiling"]) == (2, result.ceiling._asdict())
+    assert (manifest["format"], manifest["ceiling"]) == (3, result.ceiling._asdict())
     assert len([name for name in manifest["files"] if name.endswith((".png", ".pdf"))]) == 14
 
 

@@ -161,7 +161,7 @@ def test_three_simulated_participants_go_from_the_window_to_a_score(
         keys = {label: key for key, label in side_file(tmp_path, person)["keys"].items()}
         for _ in colours:
             image, onset = booth.next_image(colours)
-            booth.tap(keys[image[:4]], onset + 0.1 + 0.03 * int(image[5:7]))
+            booth.tap(keys[image[:4]], onset + 0.13 + 0.025 * int(image[5:7]))
         assert booth.leave()[0] == 0
     assert [side_file(tmp_path, person)["keys"]["f"] for person in people] == [
         "cool",

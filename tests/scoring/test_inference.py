@@ -5,6 +5,7 @@ from scipy import stats
 
 import humanrt
 from benchmarks.calibration import rejection_rates
+from benchmarks.worlds import Design
 from humanrt.scoring.inference import false_discovery_rate, sign_flip_test
 from tests.helpers import names, random_rts, trials_from, two_labels
 from tests.scoring import slow
@@ -18,7 +19,7 @@ def test_scores_ceiling_and_jackknife_match_loops(missing, group_size):
     a, b = np.nanmean(rt, axis=0) + 0.1 * rng.normal(size=(2, 30))
     stimuli = pd.DataFrame({"image": names(30), "label": two_labels(30), "group": items})
     models = {"a": pd.Series(a, names(30)), "b": pd.Series(b, names(30))}
-    result = humanrt.score(models, humanrt.Study(trials_from(rt), stimuli))
+    result = humanrt.score(models, humanrt.Study(trials_from(rt), stimuli).prepare(cap=None))
 
     r_a, r_b = (np.array([slow.r(model, row) for row in rt]) for model in (a, b))
     d_a, d_b = (slow.jackknife_table(np.tile(model, (7, 1)), rt, items) for model in (a, b))
@@ -69,11 +70,30 @@ def test_degenerate_predictions_still_get_p_values():
     )
 
 
-@pytest.mark.parametrize("missing", [0, 0.3])
-def test_true_nulls_are_rarely_rejected_and_a_planted_effect_is_found(missing):
-    rates = rejection_rates(100, 20, 96, missing)
-    # Pooled over 600 tests, as one rate from 100 studies is too noisy to hold to 7%.
-    assert rates[["null p_zero", "null p", "equal p"]].to_numpy().mean() <= 0.07
-    assert rates["null p_participants"].min() > 0.15
-    assert rates["planted p_zero"].min() > 0.9
-    assert rates["planted p"].min() > 0.6
+def test_someone_who_shares_no_image_counts_on_neither_side_of_the_test_against_the_ceiling():
+    rng = np.random.default_rng(0)
+    rt = np.full((9, 50), np.nan)
+    rt[:8, :40], rt[8, 40:] = random_rts(rng, 8, 40), rng.uniform(0.4, 0.8, 10)
+    model = {"m": pd.Series(np.nanmean(rt, axis=0) + 0.05 * rng.normal(size=50), names(50))}
+    result, without = (humanrt.score(model, humanrt.Study(trials_from(rt[:n]))) for n in (9, 8))
+    assert result.ceiling == pytest.approx(without.ceiling)
+    assert result.scores["p_ceiling"].item() == pytest.approx(
+        without.scores["p_ceiling"].item(), rel=0.1
+    )
+    assert "leave out 1 participant who had too few images in common" in result.methods
+
+
+def test_with_no_images_in_common_the_missing_test_has_its_reason():
+    rt = np.kron(np.eye(3), np.ones(6)) * np.random.default_rng(0).uniform(0.4, 0.8, 18)
+    result = humanrt.score({"m": pd.Series(range(18), names(18))}, humanrt.Study(trials_from(rt)))
+    assert result.scores["p_ceiling"].isna().all()
+    assert "no test against the ceiling" in repr(result)
+
+
+@pytest.mark.calibration
+def test_each_test_rejects_at_most_seven_percent_of_true_nulls_and_finds_a_planted_effect():
+    rates = rejection_rates(1000, Design(20, 96, 0.3), "threshold")
+    assert rates["null"][rates["null"] > 0.07].to_dict() == {}
+    assert rates["other", "p_participants, two unrelated"] > 0.15
+    assert rates["other", "p_zero, related"] > 0.9
+    assert rates["other", "p, related against unrelated"] > 0.6

@@ -5,7 +5,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import humanrt
-from benchmarks.calibration import evidence
 from humanrt.scoring.correlation import model_r, pseudo_values
 from humanrt.scoring.inference import jackknife_test
 from humanrt.scoring.learned import PENALTIES, learned, regress
@@ -20,7 +19,7 @@ def standardise(x):
     return (x - x.mean(axis=0)) / x.std(axis=0)
 
 
-def one_fold(sets, y, training, directed):
+def one_fold(features, y, training, directed):
     """Every image's prediction, from Gaussian-process algebra on the training images alone."""
     y, n = y[training] - y[training].mean(), training.sum()
 
@@ -30,34 +29,33 @@ def one_fold(sets, y, training, directed):
         dual = np.linalg.solve(covariance, y)
         return centred.T @ dual, (y @ dual / (y @ y)) ** (-(n - 1) / 2), covariance
 
-    predictions, weights = [], []
-    for features in sets:
-        x = standardise(features)
-        for penalty in PENALTIES:
-            beta, likelihood, covariance = fit(x, penalty * x.shape[1])
-            predictions.append(standardise(x @ beta))
-            weights.append(likelihood / np.sqrt(np.linalg.det(covariance)) / len(PENALTIES))
-        if directed:
-            mean = standardise(x.mean(axis=1))
-            slope, likelihood, covariance = fit(mean[:, None], 10)
-            predictions.append(mean)
-            weights.append(
-                20 * (likelihood if slope > 0 else 1) / np.sqrt(np.linalg.det(covariance))
-            )
+    predictions, weights, x = [], [], standardise(features)
+    for penalty in PENALTIES:
+        beta, likelihood, covariance = fit(x, penalty * x.shape[1])
+        predictions.append(standardise(x @ beta))
+        weights.append(likelihood / np.sqrt(np.linalg.det(covariance)) / len(PENALTIES))
+    if directed:
+        mean = standardise(x.mean(axis=1))
+        slope, likelihood, covariance = fit(mean[:, None], 10)
+        predictions.append(mean)
+        weights.append(20 * (likelihood if slope > 0 else 1) / np.sqrt(np.linalg.det(covariance)))
     return np.average(predictions, axis=0, weights=weights)
 
 
+@pytest.mark.parametrize("n_features", [3, 30])
 @pytest.mark.parametrize("directed", [True, False])
 @pytest.mark.parametrize(("missing", "group_size"), [(0, 1), (0.5, 1), (0.2, 3)])
-def test_every_fold_matches_a_regression_fitted_from_scratch(missing, group_size, directed):
+def test_every_fold_matches_a_regression_fitted_from_scratch(
+    missing, group_size, directed, n_features
+):
     rng = np.random.default_rng(0)
     rt, items = random_rts(rng, 4, 24, missing), rng.permutation(24) // group_size
     rt[0, np.isnan(rt).all(axis=0)] = 0.6
-    sets = [rng.normal(size=(24, n)) + 10 * np.nanmean(rt, axis=0)[:, None] for n in (3, 30)]
-    fast = regress(sets, People(rt, items), directed=directed)
+    features = rng.normal(size=(24, n_features)) + 10 * np.nanmean(rt, axis=0)[:, None]
+    fast = regress(features, People(rt, items), directed=directed)
     for s, i in np.ndindex(rt.shape):
         y = slow.mean_of_others(rt, s)
-        expected = one_fold(sets, y, ~np.isnan(y) & (items != items[i]), directed)[i]
+        expected = one_fold(features, y, ~np.isnan(y) & (items != items[i]), directed)[i]
         assert fast[s, i] == pytest.approx(expected, abs=1e-8)
 
 
@@ -76,8 +74,8 @@ def test_it_scores_zero_on_shuffled_rts_and_holds_the_false_positive_rate():
     rng, found = np.random.default_rng(0), []
     for _ in range(300):
         people = People(random_rts(rng, 8, 60))
-        model = evidence(rng, rng.normal(size=60), names(60), pooled=True)
-        predicted = learned(model.logits, model.pooled, np.ones(60, int), people)
+        outputs = random_logits(rng, 60, steps=8) + 4
+        predicted = learned(outputs[:1], outputs[1:], np.ones(60, int), people)
         r = model_r(predicted, people.rt).mean()
         found.append((r, jackknife_test(r, pseudo_values(predicted, people)).p))
     r, p = np.transpose(found)

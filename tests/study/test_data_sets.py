@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 import humanrt
+from benchmarks.one_trial import changes_in_ceiling, correct_trials
 from humanrt.study.sets import STARTER
 
 
@@ -16,11 +17,25 @@ def test_delorme2004_has_its_known_counts_and_ceiling():
         False,
         False,
     )
-    result = humanrt.score({"any": pd.Series(np.arange(500), images)}, study)
+    models = {"any": pd.Series(np.arange(500), images)}
+    result = humanrt.score(models, study)
+    assert (result.study["trials_used"], result.exclusions["faster than 0.1 s"]) == (3230, 4)
+    assert result.ceiling.lower == pytest.approx(0.375, abs=0.0005)
+    result = humanrt.score(models, study.prepare(floor=None, cap=None))
     assert (result.study["trials_used"], result.study["images"]) == (3234, 249)
     assert result.ceiling == pytest.approx((0.368, 0.509), abs=0.0005)
     assert sum(result.exclusions.values()) == 6999 - 3234
     assert result.controls.loc["label only", "note"].startswith("does not apply")
+
+
+@pytest.mark.usefixtures("mirror")
+def test_one_lapse_or_late_press_hardly_moves_the_ceiling_of_delorme2004():
+    hits = correct_trials(humanrt.load_study("delorme2004"))
+    usual = hits.sample(100, random_state=0).index
+    assert changes_in_ceiling(hits, usual, [0.01, 35]).abs().max(axis=None) < 0.01
+    # Where an image has only a few hits, one of them is much of its mean.
+    weightiest = hits.groupby("image")["rt"].transform("size").nsmallest(50).index
+    assert changes_in_ceiling(hits, weightiest, [0.01, 35]).abs().max(axis=None) < 0.017
 
 
 def test_the_starter_set_is_balanced_small_and_free_of_copies():

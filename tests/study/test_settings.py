@@ -89,14 +89,14 @@ def test_exclusions_equal_deleting_the_trials_and_show_in_the_report(folder, tmp
     result = humanrt.load_result(tmp_path / "out")
     assert sum(result.exclusions.values()) == 80 - len(kept)
     assert list(result.exclusions.items())[:2] == [
-        ("from excluded participants (p3)", 20),
+        ("from excluded participants", 20),
         ("of excluded images (004.png)", 3),
     ]
     assert "slower than 0.75 s" in (tmp_path / "out" / "report.html").read_text()
-    assert "excluded 1 participant (p3). We excluded 1 image (004.png)" in result.methods
-    assert "without those under 0.45 s or over 0.75 s" in result.methods
+    assert "excluded 1 participant. We excluded 1 image (004.png)" in result.methods
+    assert "faster than 0.45 s were not scored" in result.methods
+    assert "slower than 0.75 s were not scored" in result.methods
     assert "further participant" not in result.methods
-    assert "no trimming" in humanrt.score(model, whole).methods
 
 
 def joined(known, *given):

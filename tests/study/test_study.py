@@ -28,12 +28,11 @@ def test_cells_are_means_of_correct_responses_and_every_other_trial_is_counted(t
     table = pd.DataFrame(
         {"image": names(10), "label": two_labels(10), "role": ["test"] * 8 + ["training"] * 2}
     )
-    cells = mean_rts(Study(pd.concat([trials, extra]), table))
+    cells = mean_rts(Study(pd.concat([trials, extra]), table).prepare(cap=None))
     assert cells.rt.loc["p0", names(2)].tolist() == [(trials["rt"][0] + 2) / 2, trials["rt"][1]]
     assert cells.rt.shape == (4, 8)
     assert list(cells.exclusions.values()) == [1] * 5
-    assert "left early" in list(cells.exclusions)[-1]
-    assert cells.n_trials == 33
+    assert (cells.dropped, len(cells.trials)) == (["left early"], 33)
 
 
 def test_the_text_false_is_false_and_the_users_table_is_unchanged(trials):

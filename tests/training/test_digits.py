@@ -136,7 +136,7 @@ def test_a_network_that_knows_the_labels_gives_its_own_outputs_and_stopping_time
 
 
 def test_with_other_labels_readouts_are_fitted_unless_its_own_outputs_were_asked_for(folder):
-    assert humanrt.read_out("ora-resnet", folder, seeds=2).logits.shape == (2, 20, 5)
+    assert humanrt.read_out("ora-resnet", folder).logits.shape == (1, 20, 5)
     with pytest.raises(InputError, match="no output of its own for cat, van"):
         humanrt.read_out("ora-resnet~own", folder)
     table = pd.read_csv(folder / "stimuli.csv")[:6]
