@@ -8,6 +8,7 @@ images if there are enough training images, and else each of five folds.
 
 import argparse
 import time
+import warnings
 from collections import defaultdict
 
 import numpy as np
@@ -81,6 +82,7 @@ def measure(name: str, stimuli: humanrt.Stimuli) -> pd.DataFrame:
 
 
 if __name__ == "__main__":
+    warnings.simplefilter("ignore", FutureWarning)  # scikit-learn warns at every fit
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="+")
     parser.add_argument("--data", default="starter", help="delorme2004, or as for load_stimuli")

@@ -35,6 +35,8 @@ def sweep(
         except Exception as error:
             failures[label] = _describe(error)
             errors.append(error)
+            if len(models) > 1:  # its frames hold the model's weights
+                traceback.clear_frames(error.__traceback__)
     if evidence:
         return evidence, failures
     if ours := [error for error in errors if _is_marked_as_ours(error)]:

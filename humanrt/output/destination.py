@@ -115,7 +115,7 @@ class Destination:
                 yield
             finally:
                 _HELD.remove(key)
-                with suppress(OSError):  # on Windows it is open, and filelock deletes it
+                with suppress(OSError):  # Windows refuses while it is open, and it may stay
                     (folder / name).unlink()
 
     def _check(self, folder: Path, overwrite: bool) -> list[str]:

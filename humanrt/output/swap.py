@@ -4,7 +4,7 @@ import json
 import os
 import shutil
 from collections.abc import Iterable
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 from ..files import write_whole
 
@@ -43,11 +43,13 @@ class Swap:
         """Undo a swap that did not finish, and clear up. If cut short, this can be run again."""
         if self.unfinished and (self.new / self._manifest).exists():
             for name in json.loads(self._journal.read_bytes()):
-                if not (self.new / name).exists():
+                # The folder may be someone else's, so its journal must not reach outside it.
+                path = PureWindowsPath(name)
+                if not (path.anchor or ".." in path.parts or (self.new / name).exists()):
                     _move(self._folder / name, self.new / name)
             moved = [path.relative_to(self._old) for path in self._old.rglob("*") if path.is_file()]
-            for path in sorted(moved, key=lambda path: path == Path(self._manifest)):
-                _move(self._old / path, self._folder / path)
+            for file in sorted(moved, key=lambda file: file == Path(self._manifest)):
+                _move(self._old / file, self._folder / file)
         self._journal.unlink(missing_ok=True)
         shutil.rmtree(self._aside, ignore_errors=True)
 

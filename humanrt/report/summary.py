@@ -123,7 +123,7 @@ def _trials_line(result: Result) -> str:
     study = result.study
     line = f"Used {study['trials_used']:,} of {study['trials']:,} trials"
     if capped := study.get("trials_capped"):
-        line += f", and capped the RTs of {capped:,} extremely slow ones"
+        line += f", and capped {count(capped, 'extremely slow RT')}"
     left_out = [f"{number:,} {reason}" for reason, number in anonymous.exclusions(result).items()]
     return f"{line}." + (f" Left out: {'; '.join(left_out)}." if left_out else "")
 
@@ -160,9 +160,8 @@ def _wrong_way_round(result: Result) -> Iterator[str]:
             f"Reliably below 0: {some(inverse, _MOST_PAIRS_LISTED)}. Such a model is slow where "
             "the participants are fast."
         )
-    if len(
-        above := scores.index[(scores["q_ceiling"] < 0.05) & (scores["r"] > result.ceiling.lower)]
-    ):
+    above = scores.index[(scores["q_ceiling"] < 0.05) & (scores["r"] > result.ceiling.lower)]
+    if len(above):
         yield f"Above the lower ceiling at q < 0.05: {some(above, _MOST_PAIRS_LISTED)}."
 
 

@@ -77,6 +77,17 @@ def test_a_killed_save_is_undone_by_whoever_comes_next(tmp_path, earlier, last):
     assert whole_version(tmp_path) == "new"
 
 
+def test_a_journal_never_reaches_outside_its_folder(tmp_path):
+    folder, aside = tmp_path / "out", tmp_path / "out" / ".result.json.saving"
+    save(folder, "old")
+    (aside / "new").mkdir(parents=True)
+    (aside / "new" / "result.json").touch()
+    (aside / "journal.json").write_text('["../mine.txt"]')
+    (tmp_path / "mine.txt").touch()
+    assert whole_version(folder) == "old"
+    assert (tmp_path / "mine.txt").exists()
+
+
 def test_a_file_that_another_program_holds_open_is_named_and_nothing_changes(tmp_path, monkeypatch):
     save(tmp_path, "old")
     replace = os.replace

@@ -49,7 +49,7 @@ def test_one_lapse_decides_nothing_and_both_kinds_of_trial_are_counted(trials):
     assert (result.exclusions, result.study["trials_capped"]) == ({"faster than 0.1 s": 1}, 1)
     assert "0.1 s were not scored (1 correct response)" in result.methods
     assert "3 interquartile ranges" in result.methods
-    assert "capped the RTs of 1 " in repr(result)
+    assert "capped 1 extremely slow RT." in repr(result)
     assert study.trials["rt"][3] == 35
 
 

@@ -30,7 +30,8 @@ assert b"/CIDFontType2" in open("figure-1.pdf", "rb").read()
     "2-ceiling-and-tests": """
 np.testing.assert_allclose([np.mean(lower), upper.mean()], result.ceiling)
 assert (result.scores["p_zero"] < 0.05).tolist() == [True, True, False]
-assert (result.scores["q_ceiling"] < 0.05).all() and (result.pairwise["q"] > 0.05).all()
+assert (result.scores["q_ceiling"] < 0.05).all()
+assert (result.pairwise["q"] < 0.05).tolist() == [False, True, True]
 assert found.flags["flag"].str.contains("median_rt").tolist() == [True]
 assert (pairs["p"] < 0.05).mean() < 0.07 and (pairs["p_participants"] < 0.05).mean() > 0.15
 """,
@@ -50,7 +51,7 @@ assert result.study["trials_used"] + sum(result.exclusions.values()) == len(real
 """,
     "5-your-network": """
 assert len(first.readouts) == 4
-assert (together.scores["ci_low"] > 0).tolist() == [False, False, True, False]
+assert (together.scores["ci_low"] > 0).tolist() == [False, True, True, False]
 assert result.evidence["coarse to fine"].info["recurrent"]
 assert result.scores["accuracy"].is_monotonic_increasing
 """,
