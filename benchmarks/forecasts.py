@@ -18,7 +18,6 @@ from .networks import DINO_LABEL, load
 PAIRS = [
     ("resnet50.a1_in1k", "bl.random", "area"),
     (DINO_LABEL, "bl.random", "threshold"),
-    (DINO_LABEL, "resnet18.a1_in1k", "threshold"),
 ]
 PARTICIPANTS, IMAGES = (7, 14), (60, 125)
 

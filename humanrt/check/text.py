@@ -107,7 +107,7 @@ def _extremes(check: Check) -> Iterator[str]:
     preparation = check.study.preparation
     fates = {
         "slow": "capped" if preparation.cap else "scored, as the cap is off",
-        "fast": "left out" if preparation.floor else "scored, as the floor is off",
+        "fast": "left out, right or wrong" if preparation.floor else "scored, as the floor is off",
     }
     for kind, fate in fates.items():
         rows = check.extremes[check.extremes["kind"] == kind]

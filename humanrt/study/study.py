@@ -124,7 +124,7 @@ class Study:
         chosen.excluded = Exclusions.parse(both, "exclude")
         return chosen
 
-    def prepare(self, *, floor: float | None = FLOOR, cap: float | None = CAP) -> "Study":
+    def prepare(self, floor: float | None = FLOOR, cap: float | None = CAP) -> "Study":
         """Change how extreme RTs are scored. Both settings replace any from before.
 
         The trials stay in `.trials` as they are, and every report counts the extreme ones.

@@ -77,7 +77,7 @@ def test_the_readout_the_floor_and_the_cap_have_options(run, folder):
     result = humanrt.load_result("out")
     assert result.study["prepare"] == {"floor": 0.2, "cap": None}
     assert "Adam" in result.methods
-    assert "trials (left out)" in run("check", folder, "--floor", 0.6)[1].out
+    assert "trials (left out, right or wrong)" in run("check", folder, "--floor", 0.6)[1].out
 
 
 def test_where_selects_a_condition(run, folder):
