@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import optimize
+from scipy import optimize, stats
 
 from ..arrays import FloatArray, IntArray
 
@@ -80,7 +80,8 @@ def calibrate(outputs: FloatArray, targets: IntArray, weights: FloatArray) -> Ca
         bounds=[(0, None), *[(None, None)] * (n_classes + 1)],
         options={"ftol": 1e-13, "gtol": 1e-7},
     )
-    gain = weights.sum() * np.log(n_classes) - best.fun
+    by_chance = weights.sum() * stats.entropy(np.bincount(targets, weights))
+    gain = by_chance - best.fun
     return Calibration(float(best.x[0] / spread), float(best.x[1]), best.x[2:], float(gain))
 
 

@@ -7,7 +7,6 @@ import numpy as np
 from scipy.special import softmax
 
 from ..arrays import Float32Array, FloatArray, IntArray
-from ..decisions.entropy import balance
 from .activations import Activations
 from .calibration import calibrate
 from .folds import Folds
@@ -15,6 +14,7 @@ from .pooled import standardised_scores
 from .ridge import Ridge
 
 PENALTIES = np.logspace(-5, 2, 15)
+_FEWEST_FOR_FULL_WEIGHT = 5
 
 
 @dataclass(frozen=True)
@@ -112,10 +112,12 @@ def fit_regularised(
 def _weights(targets: IntArray, families: IntArray) -> FloatArray:
     """Give every class the same weight, and count a family's images of one label as one image.
 
+    A class of very few images weighs less, or one that cannot be learned would outvote the rest.
     The weights sum to Kish's effective sample size, which a rare class keeps small.
     """
     units, unit_of, sizes = np.unique(
         np.column_stack([families, targets]), axis=0, return_inverse=True, return_counts=True
     )
-    shares = balance(units[:, 1])
+    shares = 1 / np.maximum(np.bincount(units[:, 1]), _FEWEST_FOR_FULL_WEIGHT)[units[:, 1]]
+    shares /= shares.sum()
     return (shares / (shares @ shares) / sizes)[unit_of]

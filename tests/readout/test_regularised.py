@@ -120,6 +120,15 @@ def test_a_rare_label_is_not_outvoted():
     assert right[0, :40].mean() == pytest.approx(right[0, 40:].mean(), abs=0.08)
 
 
+@pytest.mark.parametrize("n_rare", [1, 2])
+def test_a_label_with_too_few_images_to_learn_does_not_silence_the_others(n_rare):
+    rng, targets = np.random.default_rng(0), np.arange(40) % 2
+    x = features(rng, targets, 20, signal=5)
+    targets[:n_rare] = 2
+    logits = cross_fitted(x, targets).logits[n_rare:, 0]
+    assert (logits.argmax(axis=1) == targets[n_rare:]).mean() > 0.9
+
+
 def test_the_recurrent_readout_is_equation_3_and_learns_to_accumulate():
     rng, targets, rows = np.random.default_rng(0), np.arange(700) % 2, np.arange(700)
     x = features(rng, targets, 5, steps=6)
