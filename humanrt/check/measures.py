@@ -8,7 +8,7 @@ import pandas as pd
 
 from ..errors import InputError
 from ..report.pooling import pooled_columns
-from ..scoring.correlation import ceilings, lower_ceiling
+from ..scoring.correlation import ceilings, mean_lower_ceiling
 from ..scoring.people import People, mean_of_defined
 from ..study import Study
 from ..study.cells import mean_rts, sort_trials
@@ -103,7 +103,7 @@ def _with_and_without_cap(study: Study, lower: float) -> tuple[float, float]:
     """Return both lower ceilings, given the one for the study's own setting."""
     floor, cap = study.preparation.floor, study.preparation.cap
     rt = mean_rts(study.prepare(floor=floor, cap=None if cap else CAP)).rt
-    other = float(mean_of_defined(lower_ceiling(People(rt.to_numpy()))))
+    other = mean_lower_ceiling(rt.to_numpy())
     return (lower, other) if cap else (other, lower)
 
 

@@ -4,9 +4,9 @@ import json
 import os
 import shutil
 from collections.abc import Iterable
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 
-from ..files import write_whole
+from ..files import reaches_outside, write_whole
 
 
 class Swap:
@@ -44,8 +44,7 @@ class Swap:
         if self.unfinished and (self.new / self._manifest).exists():
             for name in json.loads(self._journal.read_bytes()):
                 # The folder may be someone else's, so its journal must not reach outside it.
-                path = PureWindowsPath(name)
-                if not (path.anchor or ".." in path.parts or (self.new / name).exists()):
+                if not reaches_outside(name) and not (self.new / name).exists():
                     _move(self._folder / name, self.new / name)
             moved = [path.relative_to(self._old) for path in self._old.rglob("*") if path.is_file()]
             for file in sorted(moved, key=lambda file: file == Path(self._manifest)):

@@ -7,9 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from ..arrays import FloatArray
-from ..scoring.correlation import lower_ceiling
-from ..scoring.people import People, mean_of_defined
+from ..scoring.correlation import mean_lower_ceiling
 from ..study import Study
 from ..study.cells import Cells
 
@@ -35,13 +33,13 @@ def pooled_columns(study: Study, cells: Cells) -> list[dict[str, Any]]:
         labels = study.column("label")[trials.index]
         centred -= centred.groupby(labels, dropna=False).transform("mean")
     items = trials["image"].map(cells.items)
-    pooled, found = _ceiling(cells.rt.to_numpy()), []
+    pooled, found = mean_lower_ceiling(cells.rt.to_numpy()), []
     for name, levels in candidates.items():
         if not levels_differ(centred, levels, items):
             continue
         shift = centred.groupby(levels).transform("mean")
         without = (trials["rt"] - shift).groupby([trials["participant"], trials["image"]]).mean()
-        ceiling = _ceiling(without.unstack().to_numpy())
+        ceiling = mean_lower_ceiling(without.unstack().to_numpy())
         if abs(ceiling - pooled) >= _LEAST_CHANGE:
             found.append({"column": name, "shift": float(np.ptp(shift)), "ceiling": ceiling})
     return sorted(found, key=lambda each: -abs(each["ceiling"] - pooled))
@@ -76,8 +74,4 @@ def _candidates(study: Study, trials: pd.DataFrame) -> Iterator[tuple[str, pd.Se
             continue
         levels = pd.Series(pd.factorize(column.astype(str))[0], trials.index)
         if 1 < levels.nunique() <= MOST_LEVELS:
-            yield str(name), levels
-
-
-def _ceiling(rt: FloatArray) -> float:
-    return float(mean_of_defined(lower_ceiling(People(rt))))
+            yield name, levels

@@ -64,6 +64,11 @@ def lower_ceiling(people: People) -> FloatArray:
     return pearson(people.others, people.rt)
 
 
+def mean_lower_ceiling(rt: FloatArray) -> float:
+    """Return the lower ceiling of a participant × image table, over those who have one."""
+    return float(mean_of_defined(lower_ceiling(People(rt))))
+
+
 def upper_ceiling(people: People) -> FloatArray:
     """Return each participant's r with the mean of all, themselves included."""
     r = pearson(mean_of_defined(people.centred), people.rt)

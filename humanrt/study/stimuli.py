@@ -4,13 +4,14 @@ import hashlib
 import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import TypeVar
 
 import pandas as pd
 from PIL import Image
 
 from ..errors import InputError, check_limit, some
+from ..files import reaches_outside
 from .families import find_families
 from .images import GREY, Colour, as_colour, load_image
 from .statistics import STATISTICS, measure
@@ -136,8 +137,7 @@ def _clean(table: pd.DataFrame, source: str) -> pd.DataFrame:
         table[column] = as_text(table[column]) if column in table else ""
     for column in ("image", "label"):
         refuse_rows(table[column], table[column] == "", source, "a name")
-    paths = [PureWindowsPath(name) for name in table["image"]]
-    outside = pd.Series([bool(path.anchor) or ".." in path.parts for path in paths])
+    outside = pd.Series([reaches_outside(name) for name in table["image"]])
     refuse_rows(table["image"], outside, source, "a path under images/")
     refuse_rows(table["image"], table["image"].duplicated(), source, "listed only once")
     table["role"] = table["role"].str.lower().replace("", "test")
